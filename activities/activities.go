@@ -1,0 +1,124 @@
+// Package activities is where workflows meet the world. Each activity is a thin
+// front on a mechanism, and safe to repeat at any point: Temporal runs it again
+// after every crash. What they return goes into history, so it is small and
+// holds no output, diff or environment.
+package activities
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"lanes/internal/execution"
+	"lanes/internal/home"
+	"lanes/internal/store"
+	"lanes/internal/text"
+	"lanes/internal/workspace"
+)
+
+// HeartbeatTimeout is how long an activity may be silent before Temporal takes its worker for dead.
+const HeartbeatTimeout = 15 * time.Second
+
+// Activities holds what the activities share. Its exported methods are the activities.
+type Activities struct {
+	home home.Home
+	pool *workspace.Pool
+	// used is when an activity last began, in Unix nanoseconds.
+	used *atomic.Int64
+
+	mu   sync.Mutex
+	open map[store.Key]*execution.Execution
+}
+
+// New gives the activities for a home, which note in used when they last began.
+func New(h home.Home, used *atomic.Int64) (*Activities, error) {
+	pool, err := workspace.Open(h.Workspaces())
+	return &Activities{home: h, pool: pool, used: used, open: map[store.Key]*execution.Execution{}}, err
+}
+
+// load gives the one Execution that all activities of a key share.
+func (a *Activities) load(key store.Key) (*execution.Execution, error) {
+	a.used.Store(time.Now().UnixNano())
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if x := a.open[key]; x != nil {
+		return x, nil
+	}
+	x, err := execution.Load(a.home, a.pool, key)
+	if err == nil {
+		a.open[key] = x
+	}
+	return x, err
+}
+
+func (a *Activities) forget(key store.Key) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.open, key)
+}
+
+// perform runs one step of a lane, or of the verification, with heartbeats and a few tries.
+func (a *Activities) perform(ctx context.Context, key store.Key, name string, step func(*execution.Execution) error) error {
+	defer heartbeat(ctx)()
+	return persist(ctx, func() error {
+		x, err := a.load(key)
+		if err != nil {
+			return err
+		}
+		return x.Exclusively(ctx, name, func() error { return step(x) })
+	})
+}
+
+// pauses lie between the tries of a step, for faults that pass.
+var pauses = []time.Duration{100 * time.Millisecond, time.Second}
+
+// persist tries a step a few times and then fails for good. Temporal's own
+// retries are unbounded and kept for crashes, which must use up nothing.
+func persist(ctx context.Context, step func() error) error {
+	for try := 0; ; try++ {
+		err := step()
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() == nil {
+			activity.GetLogger(ctx).Warn("a step failed", "error", err.Error())
+			if try == len(pauses) {
+				return temporal.NewNonRetryableApplicationError(text.Line(err.Error(), 500), "EngineError", nil)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return temporal.NewApplicationError("the worker is stopping", "Interrupted")
+		case <-time.After(pauses[min(try, len(pauses)-1)]):
+		}
+	}
+}
+
+// heartbeat beats on a timer, whatever the step is waiting for, until stop is called.
+func heartbeat(ctx context.Context) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		for ticks := time.Tick(HeartbeatTimeout / 5); ; {
+			select {
+			case <-ticks:
+				activity.RecordHeartbeat(ctx)
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return stop
+}
+
+// Fault gives the words of an activity's failure, without Temporal's around them.
+func Fault(err error) string {
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return failure.Message()
+	}
+	return err.Error()
+}

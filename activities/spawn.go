@@ -1,0 +1,76 @@
+package activities
+
+import (
+	"context"
+
+	"lanes/internal/execution"
+	"lanes/internal/lane"
+	"lanes/internal/record"
+	"lanes/internal/store"
+)
+
+// LaunchInput names one launch of a lane.
+type LaunchInput struct {
+	Key    store.Key    `json:"key"`
+	ID     string       `json:"id"`
+	Launch lane.Request `json:"launch"`
+}
+
+// SpawnResult says what the lane needs next.
+type SpawnResult struct {
+	// Interrupted asks for another launch. Otherwise this one is ready for Judge.
+	Interrupted bool `json:"interrupted,omitempty"`
+}
+
+// Spawn starts the lane through its backend, or attaches to it, and saves its work under a ref.
+func (a *Activities) Spawn(ctx context.Context, input LaunchInput) (result SpawnResult, err error) {
+	err = a.perform(ctx, input.Key, input.ID, func(x *execution.Execution) (err error) {
+		result.Interrupted, err = lane.Spawn(ctx, x, input.Launch)
+		return err
+	})
+	return result, err
+}
+
+// Judge runs the lane's acceptance and gives its state.
+func (a *Activities) Judge(ctx context.Context, input LaunchInput) (state record.LaneState, err error) {
+	err = a.perform(ctx, input.Key, input.ID, func(x *execution.Execution) (err error) {
+		state, err = lane.Judge(ctx, x, input.Launch)
+		return err
+	})
+	return state, err
+}
+
+// AbandonInput names a launch in which Spawn or Judge failed, and how.
+type AbandonInput struct {
+	LaunchInput
+	Fault string `json:"fault"`
+}
+
+// Abandon winds up a launch after a fault of the engine's.
+func (a *Activities) Abandon(ctx context.Context, input AbandonInput) error {
+	return a.perform(ctx, input.Key, input.ID, func(x *execution.Execution) error {
+		return lane.Abandon(ctx, x, input.Launch, input.Fault)
+	})
+}
+
+// StopInput names a lane, or with an empty ID the verification.
+type StopInput struct {
+	Key store.Key `json:"key"`
+	ID  string    `json:"id,omitempty"`
+}
+
+// Stop makes the activity that is at work there wind up and return. Temporal's
+// own cancellation would arrive only with the next heartbeat, and cannot be
+// told from a timeout, after which the process has to live on.
+func (a *Activities) Stop(ctx context.Context, input StopInput) error {
+	return persist(ctx, func() error {
+		x, err := a.load(input.Key)
+		if err != nil {
+			return err
+		}
+		if input.ID == "" {
+			return x.Stop(execution.Verification)
+		}
+		return x.Stop(input.ID)
+	})
+}

@@ -1,0 +1,104 @@
+// Package backend knows how to start each kind of lane and how to read what it
+// printed. Supervision, confinement and judging are the same for all and lie elsewhere.
+package backend
+
+import (
+	"maps"
+	"slices"
+
+	"lanes/internal/confine"
+	"lanes/internal/plan"
+	"lanes/internal/process"
+	"lanes/internal/record"
+	"lanes/internal/report"
+	"lanes/internal/role"
+	"lanes/internal/settings"
+)
+
+// Backend executes lanes of one kind. It holds no state.
+type Backend interface {
+	Traits() Traits
+	// Invoke gives the command for a launch. The brief goes to it on stdin.
+	Invoke(Launch) (Invocation, error)
+	// Read says how a launch went, from what its process left.
+	Read(Remains) (Result, error)
+}
+
+// Traits is what is fixed about a backend.
+type Traits struct {
+	// Program has to be on PATH, and Install says how to get it. Both may be empty.
+	Program, Install string
+	// Agent is true of a backend that prints events and has sessions to resume.
+	Agent bool
+	// Tiers are the models to use where the settings name none.
+	Tiers map[role.Tier]settings.Model
+	// Instructions are the files in which a repository instructs this agent. The first that exists holds.
+	Instructions []string
+}
+
+// Launch is what a backend needs to start a lane.
+type Launch struct {
+	Task *plan.Task
+	// Program is where Traits.Program was found.
+	Program string
+	Model   settings.Model
+	Env     process.Env
+	// Confined says whether a sandbox stands around the process.
+	Confined bool
+	// Scratch is a folder of the lane's outside its checkout.
+	Scratch string
+	// InstructionsFile holds the instructions of the role and of the repository.
+	InstructionsFile string
+	// Resume is the session to go on with, if any.
+	Resume string
+}
+
+// Invocation is a command to start.
+type Invocation struct {
+	Argv []string
+	// Env is added to the lane's environment.
+	Env []string
+	// Rules open the backend's own state in the sandbox.
+	Rules []confine.Rule
+}
+
+// Remains is what a launch's process left.
+type Remains struct {
+	Task *plan.Task
+	Job  process.Job
+	Exit process.Exit
+	// ReportFile gives what the process wrote to LANES_REPORT, or nil.
+	ReportFile func() ([]byte, error)
+}
+
+// Result is a backend's reading of a launch.
+type Result struct {
+	// Failure is nil if the process did its part. That alone passes nothing.
+	Failure *record.Outcome
+	// Concluded says that the agent gave its final answer, even if its process then had to be stopped.
+	Concluded bool
+	Report    *report.Report
+	// Session can be given as Launch.Resume.
+	Session string
+	// SessionGone says that the session to resume does not exist, and nothing was done.
+	SessionGone bool
+	Usage       record.Usage
+}
+
+func failure(reason record.Reason, detail string) *record.Outcome {
+	return new(record.Failure(reason, detail))
+}
+
+var builtIn = map[string]Backend{
+	plan.CommandBackend: command{},
+	"claude":            claude{},
+}
+
+// Find gives the backend of that name, or nil.
+func Find(name string) Backend { return builtIn[name] }
+
+// Names lists the backends.
+func Names() []string { return slices.Sorted(maps.Keys(builtIn)) }
+
+// Shell gives the command line that runs a command from a plan.
+func Shell(command string) []string { return []string{"/bin/sh", "-c", command} }

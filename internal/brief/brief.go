@@ -1,0 +1,69 @@
+// Package brief writes what a lane is told. A lane inherits no conversation,
+// so its brief holds all that it needs.
+package brief
+
+import (
+	"cmp"
+	_ "embed"
+	"strings"
+	"text/template"
+
+	"lanes/internal/git"
+	"lanes/internal/plan"
+	"lanes/internal/record"
+	"lanes/internal/report"
+	"lanes/internal/text"
+)
+
+// Brief is the content of one launch's brief.
+type Brief struct {
+	Plan *plan.Plan
+	Task *plan.Task
+	// Workspace is the absolute path of the lane's checkout, and Start the commit that it begins with.
+	Workspace string
+	Start     git.Hash
+	// Packet is the text of the task's packet, if it has one.
+	Packet       string
+	Dependencies []Dependency
+	// PatchFile has the changes that a reviewer is to judge.
+	PatchFile string
+	// Previous is the attempt before this one, if that failed.
+	Previous *Attempt
+	// Interrupted says that the workspace holds the work of a launch that a crash cut short.
+	Interrupted bool
+}
+
+// Dependency is a lane that this one depends on directly.
+type Dependency struct {
+	Task *plan.Task
+	Work record.Work
+}
+
+// Attempt is the engine's evidence against an earlier attempt.
+type Attempt struct {
+	record.Outcome
+	// Check is the command that failed, if one did.
+	Check *record.Check
+	// InWorkspace says that the attempt's files are there to go on from.
+	InWorkspace bool
+}
+
+//go:embed brief.md.tmpl
+var layout string
+
+// Render gives the brief as Markdown.
+func (b Brief) Render() (string, error) {
+	t, err := template.New("brief").Funcs(template.FuncMap{
+		"line":     func(s string) string { return text.Line(s, 120) },
+		"list":     func(items []string, none string) string { return cmp.Or(strings.Join(items, ", "), none) },
+		"some":     func(items []string) string { return text.List(items, 30) },
+		"quote":    func(s string) string { return "> " + strings.ReplaceAll(s, "\n", "\n> ") },
+		"maxWords": func() int { return report.MaxWords },
+	}).Parse(layout)
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	err = t.Execute(&out, b)
+	return out.String(), err
+}

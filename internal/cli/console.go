@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/rivo/uniseg"
+	"golang.org/x/term"
+
+	"lanes/internal/text"
+)
+
+// console is the one way to the user's terminal. All that passes through it has
+// its control characters spelled out, whoever wrote it.
+type console struct {
+	in, out, err *os.File
+	json         bool
+	// documented says that stdout has had its one JSON document.
+	documented bool
+}
+
+// prose is where text for people goes.
+func (c *console) prose() *os.File {
+	if c.json {
+		return c.err
+	}
+	return c.out
+}
+
+func write(w io.Writer, format string, args ...any) {
+	_, _ = io.WriteString(w, text.Safe(fmt.Sprintf(format, args...))) // there is nowhere to report that to
+}
+
+// say prints a line of a command's result.
+func (c *console) say(format string, args ...any) { write(c.prose(), format+"\n", args...) }
+
+// tell prints a line of progress or advice.
+func (c *console) tell(format string, args ...any) { write(c.err, format+"\n", args...) }
+
+// report prints value under --json, and otherwise calls show.
+func (c *console) report(value any, show func()) error {
+	if !c.json {
+		show()
+		return nil
+	}
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	c.documented = true
+	out := bufio.NewWriter(c.out)
+	for _, r := range encoded.String() {
+		if text.IsControl(r) { // JSON itself escapes only those of ASCII
+			_, _ = fmt.Fprintf(out, `\u%04x`, r)
+		} else {
+			_, _ = out.WriteRune(r)
+		}
+	}
+	return out.Flush()
+}
+
+func (c *console) fail(err error, code exitCode) {
+	c.tell("lanes: %v", err)
+	// A command line that could not be parsed has not set the flag.
+	if c.json = c.json || slices.Contains(os.Args[1:], "--json"); !c.documented {
+		_ = c.report(struct {
+			Error    string `json:"error"`
+			ExitCode int    `json:"exit_code"`
+		}{err.Error(), int(code)}, func() {})
+	}
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// interactive reports whether a person can see a question and answer it.
+func (c *console) interactive() bool { return isTerminal(c.in) && isTerminal(c.prose()) }
+
+type answer int
+
+const (
+	noAnswer answer = iota
+	yes
+	no
+)
+
+// ask asks until it gets a yes or a no, or the input ends.
+func (c *console) ask(ctx context.Context, question string) answer {
+	answers := make(chan answer, 1)
+	go func() {
+		write(c.prose(), "%s [y/n] ", question)
+		for lines := bufio.NewScanner(c.in); lines.Scan(); write(c.prose(), "Answer y or n: ") {
+			switch strings.ToLower(strings.TrimSpace(lines.Text())) {
+			case "y", "yes":
+				answers <- yes
+				return
+			case "n", "no":
+				answers <- no
+				return
+			}
+		}
+		close(answers)
+	}()
+	given := noAnswer
+	select {
+	case given = <-answers:
+	case <-ctx.Done():
+	}
+	if given == noAnswer {
+		c.say("")
+	}
+	return given
+}
+
+// table prints rows in columns, by the width that a terminal gives each cell.
+func (c *console) table(rows [][]string) {
+	const maxPadded = 48 // one long cell must not push every row's next column out
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i := range row {
+			row[i] = text.Safe(strings.Join(strings.Fields(row[i]), " "))
+			if width := uniseg.StringWidth(row[i]); width <= maxPadded {
+				widths[i] = max(widths[i], width)
+			}
+		}
+	}
+	var lines strings.Builder
+	for _, row := range rows {
+		line := ""
+		for i, cell := range row {
+			line += cell + strings.Repeat(" ", max(0, widths[i]-uniseg.StringWidth(cell))+2)
+		}
+		lines.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	write(c.prose(), "%s", lines.String())
+}
+
+// indent puts prefix before every line, so that no line of s can pass for one of ours.
+func indent(prefix, s string) string { return prefix + strings.ReplaceAll(s, "\n", "\n"+prefix) }

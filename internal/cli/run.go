@@ -1,0 +1,241 @@
+package cli
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lanes/internal/client"
+	"lanes/internal/record"
+	"lanes/internal/text"
+)
+
+// dispatchFlags are those that run and retry share.
+type dispatchFlags struct{ yes, detach, land bool }
+
+func (f *dispatchFlags) addTo(command *cobra.Command) {
+	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "approve without asking")
+	command.Flags().BoolVar(&f.detach, "detach", false, "return once the run is submitted")
+	command.Flags().BoolVar(&f.land, "land", false, "move the branch that the run started from to the verified result")
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var request client.RunRequest
+	var flags dispatchFlags
+	command := &cobra.Command{
+		Use: "run PLAN", Short: "Run a plan: authorization, lanes, merge and verify",
+		Example: "  lanes run plan.yml\n  lanes run plan.yml --yes --land", Args: arguments(1, 1),
+		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			request.Plan.File, request.Yes, request.Land = args[0], flags.yes, flags.land
+			submitted, err := c.Submit(ctx, request)
+			if err != nil {
+				return err
+			}
+			if submitted.Attached {
+				a.tell("The run %s has this plan on this base already, so nothing starts again; --id NAME makes another.", submitted.ID())
+			}
+			return a.seeThrough(ctx, submitted, flags)
+		}),
+	}
+	flags.addTo(command)
+	verifyFlag(command, &request.Plan)
+	command.Flags().StringVar(&request.ID, "id", "", "`name` of the run (default: from the goal and the digest)")
+	command.Flags().BoolVar(&request.Dirty, "dirty", false, "take uncommitted changes in")
+	return command
+}
+
+func (a *app) retryCommand() *cobra.Command {
+	var request client.RetryRequest
+	var flags dispatchFlags
+	command := &cobra.Command{
+		Use: "retry RUN [LANE...]", Short: "Run the lanes that are not a success again, with their dependents",
+		Example: "  lanes retry rate-limit-3f2a\n  lanes retry rate-limit-3f2a --plan mended.yml", Args: arguments(1, math.MaxInt),
+		RunE: a.withRun(func(ctx context.Context, run *client.Run, lanes []string) error {
+			request.Lanes, request.Yes, request.Land = lanes, flags.yes, flags.land
+			submitted, err := run.Retry(ctx, request)
+			if err != nil {
+				return err
+			}
+			if submitted.Attached {
+				a.tell("The run %s has nothing more to start.", submitted.ID())
+			}
+			return a.seeThrough(ctx, submitted, flags)
+		}),
+	}
+	flags.addTo(command)
+	verifyFlag(command, &request.Plan)
+	command.Flags().StringVar(&request.Plan.File, "plan", "", "`file` with an amended plan; its unchanged lanes are kept, and it needs approval")
+	return command
+}
+
+func (a *app) landCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "land RUN", Short: "Move the branch that the run started from to its verified result",
+		Example: "  lanes land rate-limit-3f2a", Args: arguments(1, 1),
+		RunE: a.withRun(func(ctx context.Context, run *client.Run, _ []string) error {
+			now, err := a.land(ctx, run)
+			if err != nil {
+				return err
+			}
+			if err := a.report(now, func() { a.showLanding(now) }); err != nil || now.Landed() {
+				return err
+			}
+			return exitOther
+		}),
+	}
+}
+
+func (a *app) land(ctx context.Context, run *client.Run) (*record.Run, error) {
+	submitted, err := run.Land(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.follow(ctx, submitted.Run)
+}
+
+func (a *app) waitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "wait RUN", Short: "Follow a run until it ends or needs a person",
+		Example: "  lanes wait rate-limit-3f2a", Args: arguments(1, 1),
+		RunE: a.withRun(func(ctx context.Context, run *client.Run, _ []string) error {
+			now, err := a.follow(ctx, run)
+			if err != nil {
+				return err
+			}
+			return a.conclude(run, now)
+		}),
+	}
+}
+
+// seeThrough takes a submitted run from its receipt to its end.
+func (a *app) seeThrough(ctx context.Context, submitted *client.Submitted, flags dispatchFlags) error {
+	run := submitted.Run
+	waiting, err := a.authorize(ctx, submitted)
+	if err != nil {
+		return err
+	}
+	var now *record.Run
+	if waiting || flags.detach {
+		now, err = run.Record(ctx)
+	} else {
+		now, err = a.follow(ctx, run)
+	}
+	if err != nil {
+		return err
+	}
+	// A run that was there before had no order to land.
+	if flags.land && submitted.Attached && now.Ended() && now.Result != nil && !now.Landed() {
+		if now, err = a.land(ctx, run); err != nil {
+			return err
+		}
+		if !now.Landed() {
+			return a.finish(now, exitOther)
+		}
+	}
+	return a.conclude(run, now)
+}
+
+// authorize prints the receipt and, on a terminal, asks. It reports whether the run still waits.
+func (a *app) authorize(ctx context.Context, submitted *client.Submitted) (waiting bool, err error) {
+	if submitted.Attached && !submitted.Waiting {
+		return false, nil
+	}
+	r := receipt{run: submitted.ID()}
+	if r.manifest, r.submission, err = submitted.Submitted(); err != nil {
+		return false, err
+	}
+	a.showRouting(r)
+	if !submitted.Waiting || !a.interactive() {
+		last := r.statement()
+		if submitted.Waiting {
+			last = r.question()
+		}
+		a.say("%s", last)
+		a.showNotes(r.notes())
+		return submitted.Waiting, nil
+	}
+	a.say("")
+	a.showTerms(r)
+	choice := record.Decline
+	switch a.ask(ctx, "\n"+r.question()) {
+	case noAnswer:
+		if ctx.Err() != nil {
+			return true, a.detach(ctx, submitted.Run)
+		}
+		return true, nil
+	case yes:
+		choice = record.Approve
+	case no:
+	}
+	_, err = submitted.Decide(ctx, choice, r.submission.Digest)
+	return false, err
+}
+
+// follow prints a line for each change until the run ends or needs a person.
+func (a *app) follow(ctx context.Context, run *client.Run) (*record.Run, error) {
+	now, err := run.Follow(ctx, a.progress())
+	if ctx.Err() != nil {
+		return nil, a.detach(ctx, run)
+	}
+	return now, err
+}
+
+// progress gives a function that tells what has changed since its last call.
+func (a *app) progress() func(*record.Run) {
+	told, phase := map[string]record.Outcome{}, record.PhaseLanes
+	return func(now *record.Run) {
+		if now.Ended() {
+			return // the ending says it all
+		}
+		for _, lane := range now.Lanes {
+			outcome := record.Outcome{Status: lane.Status, Reason: lane.Reason}
+			if lane.Status != record.LanePending && told[lane.ID] != outcome {
+				told[lane.ID] = outcome
+				a.tell("%s: %s", lane.ID, text.Line(statusOf(lane.Outcome)+" "+lane.Detail, 200))
+			}
+		}
+		if now.Phase != phase && now.Phase == record.PhaseVerification {
+			a.tell("Merging and verifying.")
+		} else if now.Phase != phase && now.Phase == record.PhaseLanding {
+			a.tell("Landing.")
+		}
+		phase = now.Phase
+	}
+}
+
+// detach is the answer to Ctrl-C.
+func (a *app) detach(ctx context.Context, run *client.Run) error {
+	a.tell("\nDetached: the run goes on. Follow it with `lanes wait %s`, or stop it with `lanes cancel %[1]s`.", run.ID())
+	if a.json {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+		defer cancel()
+		now, err := run.Record(ctx)
+		if err != nil {
+			return err
+		}
+		return a.finish(now, exitDetached)
+	}
+	return exitDetached
+}
+
+// conclude prints the record, and gives the exit code that goes with it.
+func (a *app) conclude(run *client.Run, now *record.Run) error {
+	_, submission, err := run.Submitted()
+	if err != nil {
+		return err
+	}
+	code := exitFor(now)
+	if submission.Land && now.Ended() && now.Result != nil && !now.Landed() {
+		code = exitOther
+	}
+	return a.finish(now, code)
+}
+
+func (a *app) finish(now *record.Run, code exitCode) error {
+	if err := a.report(now, func() { a.say(""); a.showRun(now) }); err != nil {
+		return err
+	}
+	return code
+}

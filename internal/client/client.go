@@ -1,0 +1,167 @@
+// Package client is all that a user can ask of Lanes, as typed calls. The
+// command line is a thin front on it.
+package client
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"lanes/internal/engine"
+	"lanes/internal/git"
+	"lanes/internal/home"
+	"lanes/internal/plan"
+	"lanes/internal/process"
+	"lanes/internal/settings"
+	"lanes/internal/store"
+)
+
+// InputError is bad usage or input. Nothing was started.
+type InputError struct{ error }
+
+func (e InputError) Unwrap() error { return e.error }
+
+// BadInput marks an error, if there is one, as the user's to mend.
+func BadInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return InputError{err}
+}
+
+// RefusedError is a request that was understood and not carried out.
+type RefusedError struct{ error }
+
+func refuse(format string, args ...any) error { return RefusedError{fmt.Errorf(format, args...)} }
+
+// Client acts for one shell, in one working directory. It is for one goroutine.
+type Client struct {
+	Home     home.Home
+	Settings settings.Settings
+
+	env        process.Env
+	dir        string
+	connection *engine.Connection
+}
+
+// New reads the settings. It starts and creates nothing.
+func New(env process.Env, dir string) (*Client, error) {
+	h, err := home.Locate(env)
+	if err != nil {
+		return nil, BadInput(err)
+	}
+	s, err := settings.Load(h.SettingsFile, env.Get("HOME"))
+	return &Client{Home: h, Settings: s, env: env, dir: dir}, BadInput(err)
+}
+
+// Close ends the connection to the engine, if there is one.
+func (c *Client) Close() {
+	if c.connection != nil {
+		c.connection.Close()
+		c.connection = nil
+	}
+}
+
+// connect starts the engine if none runs. It comes before any use of the store,
+// because it is the engine that migrates that.
+func (c *Client) connect(ctx context.Context) (err error) {
+	const patience = 2 * time.Minute
+	if c.connection != nil {
+		return nil
+	}
+	if c.Home, err = c.Home.Create(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	endpoint, err := engine.Launcher{Home: c.Home, Env: c.env, IdleExit: c.Settings.IdleExit}.Ensure(ctx)
+	if err != nil {
+		return err
+	}
+	connection, err := engine.Dial(c.Home, *endpoint)
+	if err == nil {
+		c.connection = connection
+	}
+	return err
+}
+
+// call talks to the engine, and brings it back as often as it dies meanwhile.
+func (c *Client) call(ctx context.Context, talk func(*engine.Connection) error) error {
+	const maxShortLives, shortLife = 20, 5 * time.Second
+	for deaths := 1; ; deaths++ {
+		if err := c.connect(ctx); err != nil {
+			return err
+		}
+		began, connection := time.Now(), c.connection
+		err := talk(connection)
+		if err == nil || ctx.Err() != nil || !connection.Lost() {
+			return err
+		}
+		if c.connection == connection { // else a call within talk has replaced it
+			c.Close()
+		}
+		if time.Since(began) > shortLife {
+			deaths = 0
+		} else if deaths == maxShortLives {
+			status, _ := engine.Inspect(c.Home) // the log's path is known in any case
+			return fmt.Errorf("the engine keeps dying; its log is %s", status.Log)
+		}
+	}
+}
+
+// notInLane keeps the tree one level deep. For a confined lane the sandbox does that too.
+func (c *Client) notInLane() error {
+	if lane := c.env.Get("LANES_LANE"); lane != "" {
+		return refuse("this is the lane %s of the run %s, and a lane cannot start, approve, stop or land runs", lane, c.env.Get("LANES_RUN"))
+	}
+	return nil
+}
+
+// laneEnv is the shell's environment less what no lane may have.
+func (c *Client) laneEnv() process.Env {
+	return process.Env(git.Unbound(c.env)).Without(func(name string) bool {
+		return name == "AGENT_COLLAB_HUMAN_KEYS_JSON" || strings.HasPrefix(name, "TEMPORAL_")
+	})
+}
+
+func (c *Client) checkout(ctx context.Context) (git.Checkout, error) {
+	checkout, err := git.Discover(ctx, c.dir, c.env)
+	return checkout, BadInput(err)
+}
+
+// repo gives the store of the repository at hand, which is nil if that has no runs.
+func (c *Client) repo(ctx context.Context) (git.Checkout, *store.Repo, error) {
+	checkout, err := c.checkout(ctx)
+	if err == nil {
+		err = c.connect(ctx)
+	}
+	if err != nil {
+		return checkout, nil, err
+	}
+	repo, err := store.Find(c.Home, checkout.Repo.Dir)
+	return checkout, repo, err
+}
+
+// Find gives a run of the repository at hand.
+func (c *Client) Find(ctx context.Context, id string) (*Run, error) {
+	checkout, repo, err := c.repo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, invalid := plan.ParseID(id); repo != nil && invalid == nil {
+		if run, err := c.latest(checkout, repo.Run(id)); run != nil || err != nil {
+			return run, err
+		}
+	}
+	return nil, BadInput(fmt.Errorf("this repository has no run %q; `lanes list` shows its runs", id))
+}
+
+// latest gives nil if there is no such run.
+func (c *Client) latest(checkout git.Checkout, stored store.Run) (*Run, error) {
+	execution, err := stored.Latest()
+	if execution == nil {
+		return nil, err
+	}
+	return &Run{client: c, checkout: checkout, execution: *execution}, nil
+}

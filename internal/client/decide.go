@@ -1,0 +1,107 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"lanes/internal/record"
+	"lanes/internal/text"
+	"lanes/workflows"
+)
+
+// minDigestPrefix is the shortest start of a digest that stands for the whole.
+const minDigestPrefix = 12
+
+func (c *Client) authorization(digest string, choice record.Choice, how string) *record.Authorization {
+	actor := cmp.Or(c.env.Get("USER"), c.env.Get("LOGNAME"), "user")
+	return &record.Authorization{Digest: digest, Choice: choice, Actor: fmt.Sprintf("%s (%s)", actor, how), ID: uuid.NewString()}
+}
+
+// Decide approves or declines the run and returns once that is recorded. With a
+// digest, the decision holds only if the run has that one. The record is
+// returned with a refusal too.
+func (r *Run) Decide(ctx context.Context, choice record.Choice, digest string) (*record.Run, error) {
+	if err := r.client.notInLane(); err != nil {
+		return nil, err
+	}
+	_, submission, err := r.Submitted()
+	if err != nil {
+		return nil, err
+	}
+	if digest == "" || len(digest) >= minDigestPrefix && strings.HasPrefix(submission.Digest, digest) {
+		digest = submission.Digest
+	}
+	signal := r.client.authorization(digest, choice, "lanes "+string(choice))
+	if err := r.start(ctx, false, signal); err != nil {
+		return nil, err
+	}
+	var effect record.Effect
+	recorded := func(now *record.Run) bool {
+		// The first of them: a signal that was sent again after a crash counts as repeated.
+		if i := slices.IndexFunc(now.Decisions, func(d record.Decision) bool { return d.ID == signal.ID }); i >= 0 {
+			effect = now.Decisions[i].Effect
+		}
+		return effect != record.Accepted || choice == record.Approve || now.Ended()
+	}
+	now, err := r.until(ctx, recorded)
+	switch {
+	case err != nil || effect == record.Accepted:
+		return now, err
+	case digest != submission.Digest:
+		return now, refuse("the run %s has the digest %s, not %s; nothing has changed", r.ID(), submission.Digest, text.Head(digest, 70))
+	case effect == record.Repeated, choice == record.Decline && now.Status == record.RunDeclined:
+		return now, nil
+	case now.Ended():
+		return now, refuse("the run %s has ended as %s, so there is nothing to %s", r.ID(), now.Status, choice)
+	case choice == record.Decline:
+		return now, refuse("the run %s is no longer waiting; `lanes cancel %[1]s` stops it", r.ID())
+	}
+	return now, refuse("the run %s is no longer waiting", r.ID())
+}
+
+// until is watch that looks at once.
+func (r *Run) until(ctx context.Context, enough func(*record.Run) bool) (*record.Run, error) {
+	now, err := r.Record(ctx)
+	if err != nil || enough(now) || now.Ended() {
+		return now, err
+	}
+	return r.watch(ctx, enough)
+}
+
+// Cancel stops a lane, or with an empty id the run, and returns once the
+// processes are gone. Lanes that had succeeded are still merged and verified.
+func (r *Run) Cancel(ctx context.Context, lane string, changed func(*record.Run)) (*record.Run, error) {
+	if err := r.client.notInLane(); err != nil {
+		return nil, err
+	}
+	now, err := r.Record(ctx)
+	if err == nil && lane != "" {
+		_, err = laneOf(now, lane)
+	}
+	if err != nil || now.Ended() {
+		return now, err
+	}
+	if err := r.signal(ctx, workflows.CancelSignal, workflows.Cancel{Lane: lane, ID: uuid.NewString()}); err != nil {
+		return nil, err
+	}
+	return r.until(ctx, func(now *record.Run) bool {
+		changed(now)
+		return lane != "" && (now.Lane(lane) == nil || now.Lane(lane).Status.Ended())
+	})
+}
+
+func laneOf(run *record.Run, id string) (*record.Lane, error) {
+	if lane := run.Lane(id); lane != nil {
+		return lane, nil
+	}
+	ids := make([]string, len(run.Lanes))
+	for i := range run.Lanes {
+		ids[i] = run.Lanes[i].ID
+	}
+	return nil, BadInput(fmt.Errorf("the run %s has no lane %q; %s", run.ID, id, text.Suggest(id, ids)))
+}

@@ -1,0 +1,58 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"lanes/internal/gc"
+)
+
+// GCRequest says what to free.
+type GCRequest struct {
+	OlderThan time.Duration
+	Spares    int
+	// Drop names runs to delete whole. With any, nothing else is freed.
+	Drop   []string
+	DryRun bool
+}
+
+// GC frees disk space, and gives what it freed or would free.
+func (c *Client) GC(ctx context.Context, request GCRequest) (items []gc.Item, err error) {
+	if err := c.notInLane(); err != nil {
+		return nil, err
+	}
+	if err := c.connect(ctx); err != nil {
+		return nil, err
+	}
+	if len(request.Drop) == 0 {
+		items, err = gc.Find(c.Home, gc.Policy{Before: time.Now().Add(-request.OlderThan), Spares: request.Spares})
+	}
+	for i, id := range request.Drop {
+		run, err := c.Find(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 { // so that no retry begins meanwhile
+			unlock, err := run.execution.Run.Repo.Lock(ctx)
+			if err != nil {
+				return nil, err
+			}
+			defer unlock()
+		}
+		item, err := gc.Drop(ctx, run.checkout, run.execution.Run)
+		if errors.Is(err, gc.ErrInUse) {
+			return nil, RefusedError{err}
+		} else if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	if err != nil || request.DryRun {
+		return items, err
+	}
+	for _, item := range items {
+		err = errors.Join(err, item.Free(ctx))
+	}
+	return items, err
+}

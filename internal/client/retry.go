@@ -1,0 +1,232 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"lanes/internal/plan"
+	"lanes/internal/preflight"
+	"lanes/internal/record"
+	"lanes/internal/store"
+)
+
+// RetryRequest asks for a further execution of a run.
+type RetryRequest struct {
+	// Lanes are the ones to run again. Without any, all that are not a success are.
+	Lanes []string
+	// Plan is an amended plan, if its File is set. That needs approval, which Yes gives.
+	Plan      PlanRequest
+	Yes, Land bool
+}
+
+// past is what a further execution starts from.
+type past struct {
+	record     *record.Run
+	manifest   *preflight.Manifest
+	submission *store.Submission // the last with the record's digest
+}
+
+// Retry runs the lanes that are not a success again, with their dependents.
+func (r *Run) Retry(ctx context.Context, request RetryRequest) (*Submitted, error) {
+	return r.again(ctx, request.Yes, func(before past, next *store.Submission) (*preflight.Manifest, error) {
+		manifest := before.manifest
+		if request.Plan.File != "" {
+			resolution, err := r.client.resolveToRun(request.Plan, r.checkout.Root)
+			if err != nil {
+				return nil, err
+			}
+			manifest, next.Notes = &resolution.Manifest, resolution.Notes
+			manifest.Base, manifest.Uncommitted = before.manifest.Base, before.manifest.Uncommitted
+			encoded, err := manifest.Encode()
+			if err != nil {
+				return nil, err
+			}
+			next.Digest = preflight.Digest(encoded)
+		}
+		if request.Land && next.Target == "" {
+			return nil, BadInput(errors.New("--land needs a branch to land on, and this run started from a detached HEAD"))
+		}
+		next.Land = request.Land
+		if next.Digest != before.record.Digest {
+			next.Approved, next.Standing = false, nil
+		}
+		if err := planRetry(before, manifest, request.Lanes, next); err != nil {
+			return nil, err
+		}
+		lacks := preflight.MissingBackends(next.ToRun(manifest.Plan), r.client.env)
+		return manifest, BadInput(errors.Join(append(lacks, preflight.CheckNoPolicy(r.client.env))...))
+	})
+}
+
+// Land moves the branch that the run started from to its result.
+func (r *Run) Land(ctx context.Context) (*Submitted, error) {
+	return r.again(ctx, false, func(before past, next *store.Submission) (*preflight.Manifest, error) {
+		switch {
+		case before.record.Result == nil:
+			return nil, refuse("the run %s has no verified result to land", r.ID())
+		case next.Target == "":
+			return nil, refuse("the run %s started from a detached HEAD, so there is no branch to move; merge %s yourself", r.ID(), before.record.Result.Branch)
+		}
+		next.Land, next.LandOnly, next.Order = true, true, before.submission.Order
+		for _, lane := range before.record.Lanes {
+			next.Lanes = append(next.Lanes, settled(&lane))
+		}
+		return before.manifest, nil
+	})
+}
+
+// again starts the further execution that shape fills in. If that very one is
+// under way already, or has nothing to do, it attaches.
+func (r *Run) again(ctx context.Context, yes bool, shape func(past, *store.Submission) (*preflight.Manifest, error)) (*Submitted, error) {
+	c, stored := r.client, r.execution.Run
+	if err := c.notInLane(); err != nil {
+		return nil, err
+	}
+	next, err := c.describeShell(ctx, r.checkout)
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := stored.Repo.Lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	last, err := c.latest(r.checkout, stored)
+	if last == nil {
+		return nil, errors.Join(err, refuse("the run %s has been dropped", r.ID()))
+	}
+	before, open, err := last.past()
+	if err != nil {
+		return nil, err
+	}
+	next.Digest, next.Approved, next.Standing = before.record.Digest, true, before.record.Result
+	next.Start, next.Target = before.submission.Start, before.submission.Target
+	manifest, err := shape(before, next)
+	switch {
+	case err != nil:
+		return nil, err
+	case open != nil && (open.Digest != next.Digest || open.LandOnly != next.LandOnly):
+		return nil, last.stillOpen()
+	case open != nil, next.Approved && !next.Land && !slices.ContainsFunc(next.Lanes, func(s record.LaneState) bool { return !s.Settled }):
+		return c.dispatch(ctx, last, true, yes)
+	}
+	for i := range next.Lanes {
+		if next.Lanes[i].Launches, err = stored.LastLaunch(manifest.Plan.Tasks[i].ID); err != nil {
+			return nil, err
+		}
+	}
+	if !next.Approved {
+		encoded, err := manifest.Encode()
+		if err != nil {
+			return nil, err
+		}
+		if err := stored.PutManifest(encoded); err != nil {
+			return nil, err
+		}
+	}
+	run, err := c.submit(r.checkout, stored.Execution(last.execution.Number+1), next)
+	if err != nil {
+		return nil, err
+	}
+	return c.dispatch(ctx, run, false, yes)
+}
+
+func (r *Run) stillOpen() error {
+	return refuse("the run %s has not ended; `lanes wait %[1]s` follows it and `lanes cancel %[1]s` stops it", r.ID())
+}
+
+// past gives the last ended state of the run, and the submission of an execution that is open.
+func (r *Run) past() (before past, open *store.Submission, err error) {
+	ended := r.execution
+	if before.record, err = ended.Record(); before.record == nil && err == nil {
+		if _, open, err = r.Submitted(); err == nil {
+			ended = ended.Run.Execution(ended.Number - 1)
+			before.record, err = ended.Record()
+		}
+	}
+	switch {
+	case err != nil:
+		return before, nil, err
+	case before.record == nil || open != nil && !before.record.Approved():
+		return before, nil, r.stillOpen()
+	case !before.record.Approved():
+		return before, nil, refuse("the run %s ended as %s without an approval, so there is nothing to go on from; `lanes run` submits its plan anew", r.ID(), before.record.Status)
+	}
+	for ; before.submission == nil || before.submission.Digest != before.record.Digest; ended.Number-- {
+		if before.submission, err = ended.Submission(); err != nil {
+			return before, nil, err
+		}
+	}
+	before.manifest, err = ended.Run.Manifest(before.record.Digest)
+	return before, open, err
+}
+
+func settled(lane *record.Lane) record.LaneState {
+	return record.LaneState{Outcome: record.Outcome{Status: lane.Status, Reason: lane.Reason}, Verdict: lane.Verdict, Attempts: lane.Attempts, Settled: true}
+}
+
+// planRetry decides which lanes run again, and fills in next's Lanes and Order.
+func planRetry(before past, manifest *preflight.Manifest, named []string, next *store.Submission) error {
+	p := manifest.Plan
+	graph, index, was := p.Graph(), p.Index(), before.manifest.Plan.Index()
+	earlier := func(lane int) *record.Lane { // nil for a lane that is new or changed
+		if i, known := was[p.Tasks[lane].ID]; known && definition(before.manifest, &before.manifest.Plan.Tasks[i]) == definition(manifest, &p.Tasks[lane]) {
+			return &before.record.Lanes[i]
+		}
+		return nil
+	}
+	records, again := make([]*record.Lane, len(p.Tasks)), make([]bool, len(p.Tasks))
+	passed := func(lane int) bool {
+		return records[lane] != nil && (records[lane].Status == record.LaneSuccess || records[lane].AwaitsMerge)
+	}
+	for lane := range p.Tasks {
+		records[lane] = earlier(lane)
+		again[lane] = records[lane] == nil || len(named) == 0 && !passed(lane)
+	}
+	for _, id := range named {
+		lane, known := index[id]
+		if !known {
+			return BadInput(fmt.Errorf("the run %s has no lane %q", before.record.ID, id))
+		} else if records[lane] != nil && records[lane].Status == record.LaneSuccess {
+			return refuse("the lane %s is a success, and a retry keeps those", id)
+		}
+		for needed := range graph.Nodes[lane].Needs.Clone().Set(uint(lane)).EachSet() {
+			again[needed] = again[needed] || !passed(int(needed))
+		}
+	}
+	next.Lanes = make([]record.LaneState, len(p.Tasks))
+	for _, lane := range graph.Order {
+		again[lane] = again[lane] || slices.ContainsFunc(p.Tasks[lane].DependsOn, func(id string) bool { return again[index[id]] })
+		state := &next.Lanes[lane]
+		if again[lane] {
+			state.Status = record.LanePending
+			if i, known := was[p.Tasks[lane].ID]; known {
+				state.Attempts = before.record.Lanes[i].Attempts
+			}
+			continue
+		}
+		*state = settled(records[lane])
+		// A kept writer that is in no standing result has to be merged and verified again.
+		if passed(lane) && p.Tasks[lane].Writes() && (next.Standing == nil || records[lane].AwaitsMerge) {
+			state.Outcome, state.Settled = record.Outcome{Status: record.LaneSuccess}, false
+		}
+	}
+	// What is kept comes first: the others start from it where they overlap, and cannot displace it.
+	var kept []int
+	for _, i := range before.submission.Order {
+		if lane, known := index[before.record.Lanes[i].ID]; known && !again[lane] {
+			kept = append(kept, lane)
+		}
+	}
+	next.Order = p.Order(kept...)
+	return nil
+}
+
+// definition is all that makes a task what it is.
+func definition(manifest *preflight.Manifest, task *plan.Task) string {
+	encoded, _ := json.Marshal([]any{task, manifest.Packets[task.TaskPacket]}) // it came from JSON, or is about to be that
+	return string(encoded)
+}

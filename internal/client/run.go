@@ -1,0 +1,142 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	temporal "go.temporal.io/sdk/client"
+
+	"lanes/internal/engine"
+	"lanes/internal/git"
+	"lanes/internal/preflight"
+	"lanes/internal/record"
+	"lanes/internal/store"
+	"lanes/workflows"
+)
+
+// callTimeout bounds one call to an engine that is alive and does not answer.
+const callTimeout = time.Minute
+
+// Run is a handle on the last execution of a run.
+type Run struct {
+	client    *Client
+	checkout  git.Checkout
+	execution store.Execution
+	// These two are read when first needed.
+	submission *store.Submission
+	manifest   *preflight.Manifest
+}
+
+// ID is the run's id.
+func (r *Run) ID() string { return r.execution.Run.ID }
+
+// Submitted gives what the execution is to do, and how it was asked for.
+func (r *Run) Submitted() (*preflight.Manifest, *store.Submission, error) {
+	var err error
+	if r.submission == nil {
+		r.submission, err = r.execution.Submission()
+	}
+	if r.manifest == nil && err == nil {
+		r.manifest, err = r.execution.Run.Manifest(r.submission.Digest)
+	}
+	return r.manifest, r.submission, err
+}
+
+func (r *Run) workflowID() string { return workflows.RunID(r.execution.Key()) }
+
+// Record gives the run's record as it is now.
+func (r *Run) Record(ctx context.Context) (*record.Run, error) {
+	for revived := false; ; revived = true {
+		if ended, err := r.execution.Record(); ended != nil || err != nil {
+			return ended, err
+		}
+		progress, err := r.progress(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if progress != nil && progress.Phase != record.PhaseEnded {
+			manifest, submission, err := r.Submitted()
+			if err != nil {
+				return nil, err
+			}
+			return r.execution.Assemble(submission, manifest, *progress)
+		}
+		if ended, err := r.execution.Record(); ended != nil || err != nil {
+			return ended, err
+		} else if revived {
+			return nil, fmt.Errorf("the workflow %s has ended without a record", r.workflowID())
+		}
+		// The submitting command died before it could start the workflow, or that was
+		// terminated in Temporal. A new one finds all that is done, and asks for approval again.
+		if err := r.start(ctx, false, nil); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// progress gives nil if the execution has no open workflow.
+func (r *Run) progress(ctx context.Context) (progress *record.Progress, err error) {
+	err = r.client.call(ctx, func(conn *engine.Connection) error {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		answer, err := conn.QueryWorkflowWithOptions(ctx, &temporal.QueryWorkflowWithOptionsRequest{
+			WorkflowID: r.workflowID(), QueryType: workflows.ProgressQuery, QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_OPEN,
+		})
+		if err != nil || answer.QueryRejected != nil {
+			return unlessNotFound(err)
+		}
+		return answer.QueryResult.Get(&progress)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("ask the engine about %s: %w", r.ID(), err)
+	}
+	return progress, nil
+}
+
+func unlessNotFound(err error) error {
+	if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
+		return nil
+	}
+	return err
+}
+
+// start starts the execution's workflow unless it is open, and sends it the signal if there is one.
+func (r *Run) start(ctx context.Context, approved bool, signal *record.Authorization) error {
+	manifest, submission, err := r.Submitted()
+	if err != nil {
+		return err
+	}
+	options := temporal.StartWorkflowOptions{
+		ID: r.workflowID(), TaskQueue: workflows.TaskQueue, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+		StaticSummary: summaryOf(manifest),
+		// How long a run stands still if the engine dies in the midst of deciding. Lanes inherit it.
+		WorkflowTaskTimeout: 2 * time.Second,
+	}
+	input := workflows.RunInput{Key: r.execution.Key(), Digest: submission.Digest, Approved: approved}
+	return r.client.call(ctx, func(conn *engine.Connection) (err error) {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		if ended, err := r.execution.Record(); ended != nil || err != nil {
+			return err
+		}
+		if signal == nil {
+			_, err = conn.ExecuteWorkflow(ctx, options, workflows.Run, input)
+		} else {
+			_, err = conn.SignalWithStartWorkflow(ctx, options.ID, workflows.AuthorizeSignal, signal, options, workflows.Run, input)
+		}
+		return err
+	})
+}
+
+// signal has no effect on an execution that has ended.
+func (r *Run) signal(ctx context.Context, name string, payload any) error {
+	return r.client.call(ctx, func(conn *engine.Connection) error {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		return unlessNotFound(conn.SignalWorkflow(ctx, r.workflowID(), "", name, payload))
+	})
+}

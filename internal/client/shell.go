@@ -1,0 +1,67 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"lanes/internal/confine"
+	"lanes/internal/git"
+	"lanes/internal/home"
+	"lanes/internal/settings"
+	"lanes/internal/store"
+)
+
+// describeShell gives a submission with all that comes from this shell and machine.
+func (c *Client) describeShell(ctx context.Context, checkout git.Checkout) (*store.Submission, error) {
+	submission := &store.Submission{
+		CreatedAt: time.Now().UTC(), Checkout: checkout.Root, GitDir: checkout.GitDir, MaxLanes: c.Settings.MaxLanes,
+	}
+	var group errgroup.Group
+	group.Go(func() error { return BadInput(checkout.CheckVersion(ctx)) })
+	group.Go(func() (err error) {
+		submission.Sandbox, err = c.sandbox(ctx, checkout)
+		return err
+	})
+	submission.Identity = checkout.Identity(ctx)
+	return submission, group.Wait()
+}
+
+func (c *Client) sandbox(ctx context.Context, checkout git.Checkout) (confine.Sandbox, error) {
+	if c.Settings.Confinement == settings.ConfineOff {
+		return confine.Sandbox{Unavailable: "your settings turn confinement off"}, nil
+	}
+	sandbox := confine.Detect(ctx, c.env)
+	if !sandbox.Active() {
+		if c.Settings.Confinement == settings.ConfineRequired {
+			return sandbox, BadInput(fmt.Errorf("your settings require confinement, but %s", sandbox.Unavailable))
+		}
+		return sandbox, nil
+	}
+	users := []string{checkout.Root, checkout.GitDir, checkout.Repo.Dir}
+	checkouts, err := checkout.Repo.Checkouts(ctx)
+	for _, other := range checkouts {
+		users = append(users, other.Root)
+	}
+	private := []string{c.Home.Dir, filepath.Dir(c.Home.SettingsFile)}
+	if usual, err := home.Default(c.env); err == nil {
+		private = append(private, usual.Dir, filepath.Dir(usual.SettingsFile))
+	}
+	sandbox.Rules = slices.Concat(sandbox.Rules,
+		confine.Rules(confine.Writable, c.Settings.Writable...), confine.Rules(confine.ReadOnly, users...), confine.Rules(confine.Hidden, private...))
+	return sandbox, err
+}
+
+// submit stores an execution. The caller holds the repository's lock.
+func (c *Client) submit(checkout git.Checkout, execution store.Execution, submission *store.Submission) (*Run, error) {
+	if submission.Sandbox.Active() {
+		// Only a folder that exists can be hidden. Where it cannot be made, no lane can make it either.
+		_ = os.MkdirAll(filepath.Dir(c.Home.SettingsFile), 0o700)
+	}
+	return &Run{client: c, checkout: checkout, execution: execution, submission: submission}, execution.Submit(submission, c.laneEnv())
+}

@@ -1,0 +1,276 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"lanes/internal/git"
+	"lanes/internal/plan"
+	"lanes/internal/preflight"
+	"lanes/internal/record"
+	"lanes/internal/settings"
+	"lanes/internal/store"
+	"lanes/internal/text"
+)
+
+// RunRequest asks for a run.
+type RunRequest struct {
+	Plan PlanRequest
+	// ID names the run. Without one it is made from the goal and the digest.
+	ID string
+	// Yes approves the run. Dirty takes uncommitted changes in. Land lands the result.
+	Yes, Dirty, Land bool
+}
+
+// Submitted is the answer to a request for work.
+type Submitted struct {
+	*Run
+	// Attached says that the run existed already, and nothing was dispatched again.
+	Attached bool
+	// Waiting says that the run needs a person's approval.
+	Waiting bool
+}
+
+// draft is a run that has been resolved and not yet stored.
+type draft struct {
+	checkout   git.Checkout
+	manifest   *preflight.Manifest
+	encoded    []byte
+	submission *store.Submission
+}
+
+// Submit starts a run of a plan on the commit at hand, or finds the one that exists.
+func (c *Client) Submit(ctx context.Context, request RunRequest) (*Submitted, error) {
+	if err := c.notInLane(); err != nil {
+		return nil, err
+	}
+	d, err := c.draft(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.connect(ctx); err != nil {
+		return nil, err
+	}
+	run, attached, err := c.admit(ctx, d, request.ID)
+	if err != nil {
+		return nil, err
+	}
+	return c.dispatch(ctx, run, attached, request.Yes)
+}
+
+// dispatch starts the workflow of a stored execution, and approves it if the user has said so.
+func (c *Client) dispatch(ctx context.Context, run *Run, attached, yes bool) (*Submitted, error) {
+	_, submission, err := run.Submitted()
+	if err != nil {
+		return nil, err
+	}
+	submitted := &Submitted{Run: run, Attached: attached, Waiting: !submission.Approved}
+	if attached {
+		now, err := run.Record(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if submitted.Waiting = now.Status == record.RunWaiting; !submitted.Waiting {
+			return submitted, nil
+		}
+	}
+	var approval *record.Authorization
+	switch {
+	case !submitted.Waiting:
+	case yes || submission.Approved:
+		approval = c.authorization(submission.Digest, record.Approve, "--yes")
+	case c.Settings.DelegationPolicy == settings.Auto:
+		approval = c.authorization(submission.Digest, record.Approve, "delegation_policy: auto")
+	}
+	submitted.Waiting = submitted.Waiting && approval == nil
+	return submitted, run.start(ctx, submission.Approved, approval)
+}
+
+// draft does all that can fail on bad input, before anything is started.
+func (c *Client) draft(ctx context.Context, request RunRequest) (*draft, error) {
+	if _, err := plan.ParseID(request.ID); err != nil && request.ID != "" {
+		return nil, BadInput(fmt.Errorf("--id: %w", err))
+	}
+	checkout, err := c.checkout(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d := &draft{checkout: checkout}
+	var group errgroup.Group
+	var uncommitted []string
+	group.Go(func() (err error) {
+		uncommitted, err = checkout.Uncommitted(ctx)
+		return BadInput(err)
+	})
+	group.Go(func() (err error) {
+		d.submission, err = c.describeShell(ctx, checkout)
+		return err
+	})
+	head, branch, err := checkout.Head(ctx)
+	var resolution *preflight.Resolution
+	if err == nil {
+		resolution, err = c.resolveToRun(request.Plan, checkout.Root)
+	}
+	if later := group.Wait(); err != nil {
+		return nil, BadInput(err)
+	} else if later != nil {
+		return nil, later
+	}
+	if request.Land && branch == "" {
+		return nil, BadInput(errors.New("--land needs a branch to land on, and HEAD is detached; check one out"))
+	}
+	if err := resolution.SetBase(ctx, checkout, head, uncommitted, request.Dirty, c.Home.Dir); err != nil {
+		return nil, BadInput(err)
+	}
+	d.manifest = &resolution.Manifest
+	if d.encoded, err = d.manifest.Encode(); err != nil {
+		return nil, err
+	}
+	s, p := d.submission, d.manifest.Plan
+	s.Digest, s.Start, s.Target, s.Land, s.Notes = preflight.Digest(d.encoded), head, branch, request.Land, resolution.Notes
+	s.Order, s.Lanes = p.Order(), make([]record.LaneState, len(p.Tasks))
+	for i := range s.Lanes {
+		s.Lanes[i].Status = record.LanePending
+	}
+	if tree := d.manifest.Uncommitted; tree != "" {
+		s.Start, err = checkout.Repo.Commit(ctx, tree, git.Stamp{By: s.Identity, At: time.Now(), Message: "Take in uncommitted changes\n"}, head)
+	}
+	return d, err
+}
+
+// admit stores the draft as a new run, or gives the run that has its digest already.
+func (c *Client) admit(ctx context.Context, d *draft, id string) (run *Run, attached bool, err error) {
+	repo, err := store.Register(ctx, c.Home, d.checkout.Repo.Dir)
+	if err != nil {
+		return nil, false, err
+	}
+	unlock, err := repo.Lock(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	defer unlock()
+
+	named, digest := id != "", d.submission.Digest
+	if !named {
+		if id, err = repo.RunWithDigest(digest); err != nil {
+			return nil, false, err
+		}
+	}
+	existing, match, err := c.compare(d.checkout, repo, id, digest)
+	number := 1
+	switch {
+	case err != nil || match == sameRun:
+		return existing, true, err
+	case !named:
+		id, err = freeID(ctx, d, repo)
+	case match == otherPlan:
+		err = BadInput(fmt.Errorf("the id %s is in use by a run of another plan or base; choose another, or amend that run with `lanes retry %[1]s --plan FILE`", id))
+	case match == neverAuthorized:
+		number = existing.execution.Number + 1
+	default:
+		err = checkRefsFree(ctx, d.checkout.Repo, repo.Run(id))
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	if err := repo.Run(id).PutManifest(d.encoded); err != nil {
+		return nil, false, err
+	}
+	if run, err = c.submit(d.checkout, repo.Run(id).Execution(number), d.submission); err == nil {
+		run.manifest = d.manifest
+	}
+	return run, false, err
+}
+
+// match is how a stored run relates to a submission.
+type match int
+
+const (
+	noRun match = iota
+	sameRun
+	neverAuthorized // it has the same digest, and ended without an approval
+	otherPlan
+)
+
+func (c *Client) compare(checkout git.Checkout, repo store.Repo, id, digest string) (*Run, match, error) {
+	if id == "" {
+		return nil, noRun, nil
+	}
+	run, err := c.latest(checkout, repo.Run(id))
+	if run == nil {
+		return nil, noRun, err
+	}
+	ended, err := run.execution.Record()
+	if err != nil {
+		return nil, noRun, err
+	}
+	_, submission, err := run.Submitted()
+	switch {
+	case err != nil:
+		return nil, noRun, err
+	case ended == nil && submission.Digest != digest, ended != nil && ended.Digest != digest:
+		return run, otherPlan, nil
+	case ended != nil && !ended.Approved():
+		return run, neverAuthorized, nil
+	}
+	return run, sameRun, nil
+}
+
+var errIDTaken = errors.New("choose another id")
+
+// checkRefsFree fails if git could not hold the run's refs, or has them from another home's run.
+func checkRefsFree(ctx context.Context, repo git.Repo, run store.Run) error {
+	const folder = git.BranchPrefix + "lanes"
+	refs, err := repo.Refs(ctx, folder, run.Refs())
+	for _, ref := range refs {
+		if ref.Name == folder {
+			return BadInput(errors.New("results go to branches named lanes/RUN, which git cannot have beside your branch `lanes`; rename that branch"))
+		}
+		if name := ref.Name + "/"; strings.HasPrefix(name, git.BranchPrefix+run.Branch()+"/") || strings.HasPrefix(name, run.Refs()+"/") {
+			return BadInput(fmt.Errorf("the ref %s exists already; %w", ref.Name, errIDTaken))
+		}
+	}
+	return err
+}
+
+// freeID makes an id such as rate-limit-3f2a.
+func freeID(ctx context.Context, d *draft, repo store.Repo) (string, error) {
+	stem := slug(d.manifest.Plan.Goal) + "-" + d.submission.Digest[:4]
+	for n, id := 2, stem; ; n, id = n+1, fmt.Sprintf("%s-%d", stem, n) {
+		if used, err := repo.Run(id).Latest(); err != nil {
+			return "", err
+		} else if used != nil {
+			continue
+		}
+		if err := checkRefsFree(ctx, d.checkout.Repo, repo.Run(id)); !errors.Is(err, errIDTaken) {
+			return id, err
+		}
+	}
+}
+
+var slugWord = regexp.MustCompile(`[a-z0-9]+`)
+
+// slug gives the first words of a goal, in letters that any keyboard has.
+func slug(goal string) string {
+	const limit = 24
+	words := slugWord.FindAllString(strings.ToLower(goal), 4)
+	for len(words) > 1 && len(strings.Join(words, "-")) > limit {
+		words = words[:len(words)-1]
+	}
+	if len(words) == 0 {
+		return "run"
+	}
+	joined := strings.Join(words, "-")
+	return joined[:min(len(joined), limit)]
+}
+
+// summaryOf is the run's line in the Temporal UI, which allows 400 bytes.
+func summaryOf(manifest *preflight.Manifest) string {
+	return text.Safe(text.Line(manifest.Plan.Goal, 60))
+}

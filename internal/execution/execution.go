@@ -1,0 +1,162 @@
+// Package execution is one execution of a run as its worker sees it: the
+// manifest, the repository, workspaces, and the one way to run a command there.
+// Lanes, the merge and the landing are built on it.
+package execution
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"lanes/internal/git"
+	"lanes/internal/home"
+	"lanes/internal/plan"
+	"lanes/internal/preflight"
+	"lanes/internal/process"
+	"lanes/internal/store"
+	"lanes/internal/text"
+	"lanes/internal/workspace"
+)
+
+// Verification stands where a lane's id would, for the checks of merged work.
+const Verification = "_verify"
+
+// Execution is safe for concurrent use.
+type Execution struct {
+	Store      store.Execution
+	Submission *store.Submission
+	Manifest   *preflight.Manifest
+	Plan       *plan.Plan
+	Graph      plan.Graph
+	// Env is the submitter's environment.
+	Env      process.Env
+	Checkout git.Checkout
+	Repo     git.Repo
+	Source   *workspace.Source
+
+	pool  *workspace.Pool
+	mu    sync.Mutex
+	gates map[string]*gate
+}
+
+// gate is the state in this process of one lane, or of the verification.
+type gate struct {
+	stop     chan struct{}
+	stopOnce sync.Once
+	turn     chan struct{}
+}
+
+// Load reads an execution that has not ended.
+func Load(h home.Home, pool *workspace.Pool, key store.Key) (*Execution, error) {
+	x := &Execution{Store: store.Open(h, key), pool: pool, gates: map[string]*gate{}}
+	var err error
+	if x.Submission, err = x.Store.Submission(); err != nil {
+		return nil, err
+	}
+	if x.Manifest, err = x.Store.Run.Manifest(x.Submission.Digest); err != nil {
+		return nil, err
+	}
+	if x.Env, err = x.Store.Env(); err != nil {
+		return nil, err
+	}
+	gitDir, err := x.Store.Run.Repo.GitDir()
+	if err != nil {
+		return nil, err
+	}
+	x.Plan = x.Manifest.Plan
+	x.Graph = x.Plan.Graph(x.Submission.Order...)
+	x.Repo = git.Repo{Dir: gitDir, Env: x.Env}
+	x.Checkout = git.Checkout{Repo: x.Repo, Root: x.Submission.Checkout, GitDir: x.Submission.GitDir}
+	x.Source = &workspace.Source{Checkout: x.Checkout, Identity: x.Submission.Identity, Copy: x.Plan.Copy, Cache: x.Plan.Cache}
+	return x, nil
+}
+
+// Run is the store of the execution's run.
+func (x *Execution) Run() store.Run { return x.Store.Run }
+
+func (x *Execution) gate(name string) *gate {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	g := x.gates[name]
+	if g == nil {
+		g = &gate{stop: make(chan struct{}), turn: make(chan struct{}, 1)}
+		if x.Store.IsStopped(name) {
+			g.stopOnce.Do(func() { close(g.stop) })
+		}
+		x.gates[name] = g
+	}
+	return g
+}
+
+// Stop ends what runs for a lane, or for Verification, and lets nothing more start.
+func (x *Execution) Stop(name string) error {
+	err := x.Store.MarkStopped(name)
+	g := x.gate(name)
+	g.stopOnce.Do(func() { close(g.stop) }) // also on a full disk, when a stop is most wanted
+	return err
+}
+
+// Stopping gives a channel that Stop closes.
+func (x *Execution) Stopping(name string) <-chan struct{} { return x.gate(name).stop }
+
+// IsStopped reports whether Stop was called.
+func (x *Execution) IsStopped(name string) bool {
+	select {
+	case <-x.Stopping(name):
+		return true
+	default:
+		return false
+	}
+}
+
+// Exclusively runs one step of a lane, or of Verification. After a laptop's
+// sleep Temporal repeats a step that is still running, and the two must not mix.
+func (x *Execution) Exclusively(ctx context.Context, name string, step func() error) error {
+	turn := x.gate(name).turn
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+		return step()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (x *Execution) request(name string) workspace.Request {
+	run := x.Run()
+	// Short, because sockets are made in TMPDIR and their paths are bounded.
+	holder := fmt.Sprintf("%.6x", sha256.Sum256([]byte(filepath.Join(run.Repo.ID, run.ID, name))))
+	if name == Verification {
+		return workspace.Request{Holder: holder, Use: workspace.ForVerification, Spares: run.Repo.Spares()}
+	}
+	return workspace.Request{Holder: holder, Use: workspace.ForLane, Spares: run.Repo.Spares(), Limit: x.Submission.MaxLanes}
+}
+
+// Lease gives the workspace of a lane, or of Verification, and takes one if it has none.
+func (x *Execution) Lease(ctx context.Context, name string) (*workspace.Workspace, error) {
+	return x.pool.Lease(ctx, x.Stopping(name), x.request(name))
+}
+
+// Workspace is Lease without taking one.
+func (x *Execution) Workspace(name string) *workspace.Workspace { return x.pool.Find(x.request(name)) }
+
+// Stamp gives the message and author of a commit with the work of lanes.
+func (x *Execution) Stamp(subject string, at time.Time, lanes ...string) git.Stamp {
+	var message strings.Builder
+	fmt.Fprintf(&message, "%s\n\nLanes-Run: %s\n", text.Safe(text.Line(subject, 72)), x.Run().ID)
+	for _, lane := range lanes {
+		fmt.Fprintf(&message, "Lanes-Lane: %s\n", lane)
+	}
+	return git.Stamp{By: x.Submission.Identity, At: at, Message: message.String()}
+}
+
+// LaneStamp is the Stamp of a commit with one lane's work.
+func (x *Execution) LaneStamp(lane int, at time.Time) git.Stamp {
+	task := &x.Plan.Tasks[lane]
+	firstLine, _, _ := strings.Cut(task.Summary(), "\n")
+	return x.Stamp(task.ID+": "+firstLine, at, task.ID)
+}

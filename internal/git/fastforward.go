@@ -1,0 +1,186 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"lanes/internal/text"
+)
+
+// FastForward is a move of a checkout's files and index from one commit to another.
+type FastForward struct {
+	From, To Hash
+	// TakenIn are uncommitted changes that To was built on. A file that still
+	// equals one of them holds nothing that To would lose.
+	TakenIn []Change
+}
+
+// BlockedError says that a FastForward would harm something of the user's, and so changed nothing.
+type BlockedError struct{ Reason string }
+
+func (e *BlockedError) Error() string { return e.Reason }
+
+// indexLockOwner is the content by which Lanes knows an index.lock as its own.
+const indexLockOwner = "held by lanes land\n"
+
+// FastForward updates files and index as `git merge --ff-only` would, and leaves
+// the branch to the caller. Repeating it completes one that was cut short.
+func (c Checkout) FastForward(ctx context.Context, move FastForward) error {
+	for _, marker := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-apply"} {
+		if _, err := os.Lstat(filepath.Join(c.GitDir, marker)); err == nil {
+			return &BlockedError{fmt.Sprintf("a merge, pick or revert is under way in %s; finish or abort it", c.Root)}
+		}
+	}
+	index := filepath.Join(c.GitDir, "index")
+	resumed, unlock, err := lockIndex(index)
+	if err != nil {
+		return err
+	}
+	err = c.fastForwardLocked(ctx, move, index, resumed)
+	if ctx.Err() == nil { // else the lock tells the next try that files may be half written
+		unlock()
+	}
+	return err
+}
+
+func (c Checkout) fastForwardLocked(ctx context.Context, move FastForward, index string, resumed bool) error {
+	// Work on a copy, so that the user's index changes in one step or not at all.
+	next := index + ".lanes"
+	if err := errors.Join(os.RemoveAll(next+".lock"), CopyIndex(index, next)); err != nil {
+		return err
+	}
+	defer os.Remove(next)
+	scratch := c.withIndex(next)
+
+	present, err := c.expendable(ctx, scratch, move, resumed)
+	if err != nil {
+		return err
+	}
+	// With the expendable changes counted as committed, git's own two-way merge does the rest.
+	from, err := c.Repo.Apply(ctx, move.From, present)
+	if err != nil {
+		return err
+	}
+	if err := scratch.do(ctx, "update-index", "-q", "--refresh"); err != nil && !exitedWith(err, 1) {
+		return err
+	}
+	if err := scratch.do(ctx, "read-tree", "-m", "-u", string(from), string(move.To)); err != nil {
+		if failure, ok := errors.AsType[*Error](err); ok && ctx.Err() == nil {
+			return &BlockedError{fmt.Sprintf("git cannot update the files in %s: %s", c.Root, failure.Stderr)}
+		}
+		return err
+	}
+	return os.Rename(next, index)
+}
+
+// expendable stages the paths that the move writes, as they are now, and gives
+// those that differ from move.From. It fails if one holds work found nowhere else.
+func (c Checkout) expendable(ctx context.Context, scratch call, move FastForward, resumed bool) ([]Change, error) {
+	changes, err := c.Repo.Changes(ctx, move.From, move.To)
+	if err != nil {
+		return nil, err
+	}
+	known := map[string][]Entry{}
+	for _, change := range changes {
+		known[change.Path] = append(known[change.Path], change.New)
+	}
+	for _, change := range move.TakenIn {
+		if known[change.Path] != nil {
+			known[change.Path] = append(known[change.Path], change.New)
+		}
+	}
+	var present []Change
+	var precious []string
+	inspect := func(mayBeTorn bool) error {
+		differing, err := scratch.changes(ctx, "diff-index", "--cached", string(move.From))
+		present = slices.DeleteFunc(differing, func(change Change) bool { return known[change.Path] == nil })
+		for _, change := range present {
+			if !slices.Contains(known[change.Path], change.New) && (!mayBeTorn || !c.isTorn(change)) {
+				precious = append(precious, change.Path)
+			}
+		}
+		return err
+	}
+	if err := inspect(false); err != nil { // what is staged
+		return nil, err
+	}
+	// The folder of a submodule is not Lanes' to update, and a sparse checkout lacks files on purpose.
+	absent, err := scratch.sparsePaths(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files := slices.DeleteFunc(changes, func(change Change) bool {
+		return change.Old.Mode == Gitlink || change.New.Mode == Gitlink || absent[change.Path]
+	})
+	if err := scratch.stage(ctx, Paths(files)); err != nil {
+		return nil, err
+	}
+	if err := inspect(resumed); err != nil { // what is in the files
+		return nil, err
+	}
+	if len(precious) > 0 {
+		slices.Sort(precious)
+		return nil, &BlockedError{fmt.Sprintf("it would overwrite uncommitted changes to %s in %s; commit or stash them",
+			text.List(slices.Compact(precious), 5), c.Root)}
+	}
+	return present, nil
+}
+
+func (c call) sparsePaths(ctx context.Context) (map[string]bool, error) {
+	entries, err := c.fields(ctx, "ls-files", "-z", "-t")
+	paths := map[string]bool{}
+	for _, entry := range entries {
+		if path, skipped := strings.CutPrefix(entry, "S "); skipped {
+			paths[path] = true
+		}
+	}
+	return paths, err
+}
+
+// isTorn reports whether a file looks as if git was stopped between removing and writing it.
+func (c Checkout) isTorn(change Change) bool {
+	info, err := os.Lstat(filepath.Join(c.Root, change.Path))
+	return change.New.Mode == Absent || err == nil && info.Size() == 0
+}
+
+// lockIndex takes git's own lock on an index. It takes over one that Lanes left
+// behind, and then reports that it resumed.
+func lockIndex(index string) (resumed bool, unlock func(), err error) {
+	lock, draft := index+".lock", index+".lanes-lock"
+	if err := errors.Join(os.RemoveAll(draft), os.WriteFile(draft, []byte(indexLockOwner), 0o644)); err != nil {
+		return false, nil, err
+	}
+	defer os.Remove(draft)
+	if err := os.Link(draft, lock); errors.Is(err, fs.ErrExist) {
+		if held, _ := os.ReadFile(lock); !bytes.Equal(held, []byte(indexLockOwner)) {
+			return false, nil, &BlockedError{fmt.Sprintf("another git process holds %s; let it end, or remove the file if none is running", lock)}
+		}
+		resumed = true
+	} else if err != nil {
+		return false, nil, err
+	}
+	return resumed, func() { _ = os.Remove(lock) }, nil
+}
+
+// CopyIndex copies an index with its time, by which git tells which entries it cannot trust.
+func CopyIndex(from, to string) error {
+	info, err := os.Stat(from)
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(to, data, info.Mode().Perm()); err != nil {
+		return err
+	}
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
+}

@@ -1,0 +1,180 @@
+package lane
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"lanes/internal/brief"
+	"lanes/internal/execution"
+	"lanes/internal/plan"
+	"lanes/internal/process"
+	"lanes/internal/record"
+	"lanes/internal/store"
+	"lanes/internal/workspace"
+)
+
+const (
+	instructionsFile = "instructions.md"
+	patchFile        = "changes.patch"
+)
+
+// prepare brings the workspace to the state that the launch begins in, and writes the brief.
+func (l *launch) prepare(ctx context.Context) error {
+	previous, err := l.x.Run().Launch(l.task.ID, l.request.Number-1)
+	if err != nil {
+		return err
+	}
+	state := &store.Launch{Launch: record.Launch{
+		Number: l.request.Number, Attempt: l.request.Attempt, Outcome: undecided, StartedAt: time.Now().UTC(),
+	}}
+	lanes := l.x.Graph.InOrder(l.request.StartFrom)
+	start, merged, err := l.x.Stacker().StartFrom(ctx, lanes)
+	if conflict, ok := errors.AsType[*execution.ConflictError](err); ok {
+		l.state = state
+		return l.end(record.Failure(record.MergeConflict, "the lanes that it starts from cannot be merged: "+conflict.Error()))
+	} else if err != nil {
+		return err
+	}
+	if merged { // nothing else keeps this commit from a `git gc`
+		if err := l.x.Repo.SetRef(ctx, l.x.Run().LaunchRef(l.task.ID, l.request.Number), start); err != nil {
+			return err
+		}
+	}
+	state.Start, state.Includes, state.Baseline = start, l.x.Graph.IDs(lanes), workspace.Baseline{Commit: start}
+	if l.continues(previous, state) {
+		l.inherit(previous, state)
+	}
+	if !state.Resumes {
+		if state.Generation, err = l.workspace.Reset(ctx, l.x.Source, state.Baseline.Commit); err != nil {
+			return err
+		}
+		state.SetUp = len(l.x.Plan.Setup) == 0
+	}
+	l.state = state
+	if err := l.writeBrief(ctx, previous); err != nil {
+		return err
+	}
+	return l.store()
+}
+
+// continues reports whether the launch goes on from the files of the one before.
+// A command never does: it cannot know what it had done.
+func (l *launch) continues(previous, state *store.Launch) bool {
+	if previous == nil || !l.backend.Traits().Agent || previous.Start != state.Start || previous.Work.Commit == "" {
+		return false
+	}
+	if previous.Attempt == state.Attempt {
+		return true
+	}
+	sameExecution := previous.Number > l.x.Submission.Lanes[l.request.Lane].Launches
+	return sameExecution && l.task.Writes() && l.task.Context != plan.ContextClean
+}
+
+func (l *launch) inherit(previous, state *store.Launch) {
+	afterCrash := previous.Attempt == state.Attempt
+	if afterCrash || l.task.Context != plan.ContextHandoff {
+		state.Session = previous.Session
+	}
+	if afterCrash && previous.SetUp && l.workspace.Holds(previous.Generation) {
+		state.Resumes, state.SetUp, state.Generation, state.Baseline = true, true, previous.Generation, previous.Baseline
+	} else {
+		state.Baseline.Commit = previous.Work.Commit
+	}
+}
+
+func (l *launch) writeBrief(ctx context.Context, previous *store.Launch) error {
+	b := brief.Brief{
+		Plan: l.x.Plan, Task: l.task, Workspace: l.workspace.Dir(), Start: l.state.Start, Packet: l.x.Manifest.Packets[l.task.TaskPacket],
+	}
+	inherited := l.state.Resumes || l.state.Baseline.Commit != l.state.Start
+	if previous != nil && previous.Attempt == l.state.Attempt {
+		b.Interrupted = inherited
+	} else if previous != nil && previous.Reason != "" && l.task.Context != plan.ContextClean {
+		b.Previous = &brief.Attempt{Outcome: previous.Outcome, InWorkspace: inherited}
+		if i := slices.IndexFunc(previous.Work.Checks, func(check record.Check) bool { return check.ExitCode != 0 }); i >= 0 {
+			b.Previous.Check = &previous.Work.Checks[i]
+		}
+	}
+	index := l.x.Plan.Index()
+	for _, id := range l.task.DependsOn {
+		dependency, err := l.x.Run().LatestLaunch(id)
+		if err != nil {
+			return err
+		}
+		b.Dependencies = append(b.Dependencies, brief.Dependency{Task: &l.x.Plan.Tasks[index[id]], Work: dependency.Work})
+	}
+	if l.task.Role.Reviews && l.state.Start != l.x.Manifest.Base {
+		b.PatchFile = filepath.Join(l.workspace.Scratch(), patchFile)
+		if err := l.writePatch(ctx, b.PatchFile); err != nil {
+			return err
+		}
+	}
+	content, err := b.Render()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(l.path(briefFile), []byte(content), 0o600), l.workspace.WriteScratch(execution.BriefFile, []byte(content)))
+}
+
+// writePatch gives a reviewer, which has no shell, the changes to judge.
+func (l *launch) writePatch(ctx context.Context, path string) error {
+	if err := l.workspace.WriteScratch(patchFile, nil); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	from := l.x.Submission.Start
+	if from == l.state.Start { // no lane came before: the user's uncommitted changes are the subject
+		from = l.x.Manifest.Base
+	}
+	return errors.Join(l.x.Repo.Patch(ctx, file, from, l.state.Start, false), file.Close())
+}
+
+// setUp runs the plan's setup. It gives undecided if the lane can go on.
+func (l *launch) setUp(ctx context.Context) (record.Outcome, error) {
+	if l.state.SetUp {
+		return undecided, nil
+	}
+	sequence, err := l.x.RunSequence(ctx, l.place(), l.path(setupFolder), l.setup())
+	switch {
+	case errors.Is(err, execution.ErrWorkspaceGone) || sequence.Exit.Cause == process.Lost:
+		return interrupted, nil
+	case err != nil:
+		return undecided, err
+	case sequence.Exit.Cause == process.Stopped:
+		return cancelled, nil
+	case !sequence.Passed():
+		l.state.Work.Checks = sequence.Checks
+		return failedCheck(sequence), nil
+	}
+	if l.state.Baseline, err = l.workspace.RecordBaseline(ctx, l.x.Source, l.state.Baseline.Commit); err != nil {
+		return undecided, fmt.Errorf("record what setup made: %w", err)
+	}
+	l.state.SetUp = true
+	return undecided, l.store()
+}
+
+// writeInstructions gives the file with the instructions of the role and of the repository.
+func (l *launch) writeInstructions() (string, error) {
+	const maxInstructions = 1 << 20
+	content := []byte(l.task.Role.Instructions + "\n")
+	for _, name := range l.backend.Traits().Instructions {
+		// One that is too large, or a link out of the checkout, is as good as none.
+		if own, _ := l.workspace.ReadFile(name, maxInstructions); len(bytes.TrimSpace(own)) > 0 {
+			content = fmt.Appendf(content, "\nThe repository's instructions, from %s:\n\n%s", name, own)
+			break
+		}
+	}
+	return filepath.Join(l.workspace.Scratch(), instructionsFile), l.workspace.WriteScratch(instructionsFile, content)
+}

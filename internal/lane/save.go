@@ -1,0 +1,107 @@
+package lane
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"lanes/internal/git"
+	"lanes/internal/plan"
+	"lanes/internal/record"
+	"lanes/internal/text"
+	"lanes/internal/workspace"
+)
+
+// save puts the workspace's files under the launch's ref, however the launch
+// went, and judges the real diff if nothing has failed before.
+func (l *launch) save(ctx context.Context, outcome record.Outcome) error {
+	state, repo := l.state, l.x.Repo
+	snapshot := workspace.Snapshot{Tree: state.Baseline.Commit}
+	var err error
+	if state.Resumes || l.job().Started() {
+		if l.workspace.Holds(state.Generation) {
+			snapshot, err = l.workspace.Snapshot(ctx, l.x.Source, state.Baseline, l.path(NestedFolder))
+		}
+		// Checked after, because a deletion that is under way looks like a lane that deleted files.
+		if !l.workspace.Holds(state.Generation) {
+			snapshot, err = workspace.Snapshot{Tree: state.Baseline.Commit}, nil
+			if outcome != cancelled && outcome != interrupted {
+				outcome = record.Failure(record.EngineError, "its workspace was deleted while it ran, and its work with it")
+			}
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("save the lane's files: %w", err)
+	}
+	now, work := time.Now().UTC(), &state.Work
+	if work.Commit, err = repo.Commit(ctx, snapshot.Tree, l.x.LaneStamp(l.request.Lane, now), state.Start); err != nil {
+		return err
+	}
+	work.Ref = l.x.Run().LaunchRef(l.task.ID, state.Number)
+	if err := repo.SetRef(ctx, work.Ref, work.Commit); err != nil {
+		return err
+	}
+	if err := l.saveSetAside(ctx, now); err != nil {
+		return err
+	}
+	changes, err := repo.Changes(ctx, state.Start, work.Commit)
+	if err != nil {
+		return err
+	}
+	paths := git.Paths(changes)
+	work.Files, work.FileCount = printable(paths[:min(len(paths), record.MaxFiles)]), len(paths)
+	state.Ref, state.SavedAt = work.Ref, now
+	if outcome == undecided {
+		outcome = judgeDiff(l.task, paths, snapshot.Submodules)
+	}
+	if outcome == undecided {
+		return l.store()
+	}
+	return l.end(outcome)
+}
+
+// saveSetAside keeps what an agent stashed or left on another branch, as the parents of one commit.
+func (l *launch) saveSetAside(ctx context.Context, now time.Time) error {
+	tips, err := l.workspace.ImportSetAside(ctx, l.x.Source, l.state.Baseline.Commit)
+	if err != nil || len(tips) == 0 {
+		return ctx.Err() // a lane may wreck its own git directory; its files are saved all the same
+	}
+	commit, err := l.x.Repo.Commit(ctx, tips[len(tips)-1], l.x.Stamp("Stashes and branches of "+l.task.ID, now, l.task.ID), tips...)
+	if err != nil {
+		return err
+	}
+	l.state.Work.SetAside = l.x.Run().SetAsideRef(l.task.ID, l.state.Number)
+	return l.x.Repo.SetRef(ctx, l.state.Work.SetAside, commit)
+}
+
+func judgeDiff(task *plan.Task, paths, submodules []string) record.Outcome {
+	const shown = 5
+	outside := paths
+	if task.Writes() {
+		outside = task.Scope.Outside(paths)
+	}
+	switch {
+	case len(submodules) > 0:
+		return record.Failure(record.OutOfScope, fmt.Sprintf("wrote in the submodule %s, which takes a run of its own", text.List(printable(submodules), shown)))
+	case len(outside) > 0 && !task.Writes():
+		return record.Failure(record.OutOfScope, fmt.Sprintf("wrote %s, though its role is read-only", text.List(printable(outside), shown)))
+	case len(outside) > 0:
+		return record.Failure(record.OutOfScope, "wrote "+text.List(printable(outside), shown))
+	case len(paths) == 0 && task.Edits == plan.EditsRequired:
+		return record.Failure(record.NoChanges, "changed no file, though edits are required")
+	}
+	return undecided
+}
+
+// printable quotes the names that JSON cannot hold.
+func printable(paths []string) []string {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		if names[i] = path; !utf8.ValidString(path) {
+			names[i] = strconv.Quote(path)
+		}
+	}
+	return names
+}

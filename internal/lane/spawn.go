@@ -1,0 +1,150 @@
+package lane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"lanes/internal/backend"
+	"lanes/internal/execution"
+	"lanes/internal/process"
+	"lanes/internal/record"
+	"lanes/internal/report"
+	"lanes/internal/statefile"
+	"lanes/internal/text"
+)
+
+// Spawn starts the launch's process, or attaches to it if it was started, and
+// saves what it wrote under a ref. It reports whether a crash cut the launch
+// short, so that the lane needs another. Otherwise Judge comes next.
+func Spawn(ctx context.Context, x *execution.Execution, request Request) (wasInterrupted bool, err error) {
+	l, err := open(x, request)
+	if err != nil {
+		return false, err
+	}
+	if l.state == nil {
+		if x.IsStopped(l.task.ID) {
+			return false, nil
+		}
+		if l.workspace, err = x.Lease(ctx, l.task.ID); errors.Is(err, execution.ErrStopped) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		if err := errors.Join(x.NoteCheckout(ctx), l.prepare(ctx)); err != nil {
+			return false, err
+		}
+	}
+	if l.state.SavedAt.IsZero() && l.state.Outcome == undecided {
+		outcome, err := l.setUp(ctx)
+		if err == nil && outcome == undecided {
+			outcome, err = l.run(ctx)
+		}
+		if err == nil {
+			err = l.save(ctx, outcome)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return l.state.Status == record.LaunchInterrupted, nil
+}
+
+func (l *launch) job() process.Job { return process.Job{Dir: l.path(runFolder)} }
+
+// run sees the backend's process to its end. It gives undecided if that did its part.
+func (l *launch) run(ctx context.Context) (record.Outcome, error) {
+	command := l.command()
+	command.Kind, command.Text, command.Stdin, command.Invoke = record.StepRun, l.task.Run, l.path(briefFile), l.invoke
+	if l.backend.Traits().Agent {
+		command.Text, command.IdleTimeout, command.SplitStderr = l.task.Backend, l.task.IdleTimeout, true
+	}
+	exit, err := l.x.RunJob(ctx, l.place(), l.job().Dir, command)
+	if errors.Is(err, execution.ErrWorkspaceGone) {
+		return interrupted, nil
+	} else if err != nil {
+		return undecided, err
+	}
+	result, err := l.backend.Read(backend.Remains{Task: l.task, Job: l.job(), Exit: exit, ReportFile: func() ([]byte, error) {
+		return l.workspace.ReadScratch(execution.ReportFile, report.MaxBytes)
+	}})
+	if err != nil {
+		return undecided, err
+	}
+	resumed := l.state.Session != ""
+	if result.Session != "" || result.SessionGone {
+		l.state.Session = result.Session
+	}
+	l.state.Usage = result.Usage
+	if err := l.takeReport(result.Report); err != nil {
+		return undecided, err
+	}
+	if resumed && result.SessionGone {
+		return interrupted, nil // the next launch begins a new session
+	}
+	return l.outcomeOf(exit, result), nil
+}
+
+func (l *launch) invoke() (backend.Invocation, error) {
+	traits := l.backend.Traits()
+	start := backend.Launch{
+		Task: l.task, Model: l.x.Manifest.Models[l.task.ID], Env: l.x.Env,
+		Confined: l.x.Submission.Sandbox.Active(), Scratch: l.workspace.Scratch(), Resume: l.state.Session,
+	}
+	if traits.Program != "" {
+		if start.Program = l.x.Env.LookPath(traits.Program); start.Program == "" {
+			return backend.Invocation{}, fmt.Errorf("%s is no longer on PATH; install it with `%s`", traits.Program, traits.Install)
+		}
+	}
+	err := l.workspace.WriteScratch(execution.ReportFile, nil) // one from setup is not the lane's
+	if err == nil && traits.Agent {
+		start.InstructionsFile, err = l.writeInstructions()
+	}
+	if err != nil {
+		return backend.Invocation{}, err
+	}
+	return l.backend.Invoke(start)
+}
+
+func (l *launch) takeReport(full *report.Report) error {
+	if full == nil {
+		return nil
+	}
+	capped, cut := full.Capped()
+	work := &l.state.Work
+	work.Report, work.ReportCut, work.Summary = &capped, cut, capped.Summary
+	if l.task.Role.Reviews {
+		work.Verdict = capped.Verdict
+	}
+	if cut {
+		return statefile.Write(l.path(FullReportFile), full)
+	}
+	return nil
+}
+
+func (l *launch) outcomeOf(exit process.Exit, result backend.Result) record.Outcome {
+	timedOut := func(format string, limit time.Duration) record.Outcome {
+		return record.Outcome{Status: record.LaneTimedOut, Reason: record.Timeout, Detail: fmt.Sprintf(format, limit)}
+	}
+	switch {
+	case exit.Cause == process.Stopped:
+		return cancelled
+	case result.Concluded: // it has answered, and only failed to exit
+	case exit.Cause == process.Lost:
+		return interrupted
+	case exit.Cause == process.TimedOut:
+		return timedOut("still running at its timeout of %s", l.task.Timeout)
+	case exit.Cause == process.Idle:
+		return timedOut("silent for its idle_timeout of %s", l.task.IdleTimeout)
+	}
+	switch {
+	case result.Failure != nil:
+		return *result.Failure
+	case result.Report.Status != report.Success:
+		return record.Failure(record.AgentError, fmt.Sprintf("it reported the status %s: %s", result.Report.Status, text.Line(result.Report.Summary, 300)))
+	case l.task.Role.Reviews && result.Report.Verdict == "":
+		return record.Failure(record.NoReport, "its report has no verdict")
+	}
+	return undecided
+}

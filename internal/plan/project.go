@@ -1,0 +1,38 @@
+package plan
+
+import (
+	"errors"
+	"io/fs"
+
+	"lanes/internal/scope"
+	"lanes/internal/yamlfile"
+)
+
+// ProjectFile holds a project's defaults, at the root of its repository.
+const ProjectFile = ".lanes.yml"
+
+// Project is the content of ProjectFile.
+type Project struct {
+	Verify []string
+	Setup  []string
+	Copy   scope.Patterns // ignored files to copy into workspaces
+	Cache  scope.Patterns // ignored folders that survive the reuse of a workspace
+}
+
+// LoadProject reads a project's defaults. Without a file at path there are none.
+func LoadProject(path string) (Project, error) {
+	var project Project
+	root, err := yamlfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return project, nil
+	} else if err != nil {
+		return project, err
+	}
+	err = yamlfile.Fields{
+		"verify": commands(&project.Verify),
+		"setup":  commands(&project.Setup),
+		"copy":   patterns(&project.Copy),
+		"cache":  patterns(&project.Cache),
+	}.Read(root)
+	return project, err
+}

@@ -1,0 +1,209 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"lanes/internal/role"
+	"lanes/internal/scope"
+	"lanes/internal/text"
+	"lanes/internal/yamlfile"
+)
+
+const (
+	schemaVersion = "2"
+	maxIDLength   = 64
+	// maxCommand keeps a command under Linux's limit for one argument.
+	maxCommand = 100 << 10
+)
+
+// Defaults are what a plan takes from outside its own file.
+type Defaults struct {
+	Project Project
+	// Verify comes from the command line and replaces that of the plan and the project.
+	Verify []string
+	// Backend runs the agent tasks that name none.
+	Backend string
+}
+
+// Load reads the plan at path, fills in its defaults and validates it.
+func Load(path string, defaults Defaults) (*Plan, error) {
+	root, err := yamlfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return fromYAML(root, defaults)
+}
+
+// Parse is Load for a plan that is in memory. Errors call it name.
+func Parse(name string, data []byte, defaults Defaults) (*Plan, error) {
+	root, err := yamlfile.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return fromYAML(root, defaults)
+}
+
+func fromYAML(root yamlfile.Value, defaults Defaults) (*Plan, error) {
+	p := &Plan{
+		Verify: defaults.Project.Verify, Setup: defaults.Project.Setup,
+		Copy: defaults.Project.Copy, Cache: defaults.Project.Cache,
+		Commit: CommitPerLane, Concurrency: DefaultConcurrency,
+	}
+	var version, createdAt string
+	err := readMapping(root, &p.Source, yamlfile.Fields{
+		"goal":        yamlfile.Text(&p.Goal),
+		"verify":      commands(&p.Verify),
+		"setup":       commands(&p.Setup),
+		"decided":     yamlfile.List(&p.Decided, yamlfile.Text),
+		"commit":      yamlfile.OneOf(&p.Commit, CommitPerLane, CommitSingle),
+		"concurrency": yamlfile.Count(&p.Concurrency),
+		"budget": yamlfile.Fields{
+			"usd":    yamlfile.Amount(&p.Budget.USD),
+			"tokens": yamlfile.Count(&p.Budget.Tokens),
+			"time":   yamlfile.Duration(&p.Budget.Time),
+		}.Read,
+		"schema_version": yamlfile.OneOf(&version, schemaVersion),
+		"round":          yamlfile.Count(&p.Round),
+		"created_at":     yamlfile.Text(&createdAt),
+		"policy_ref":     yamlfile.Text(&p.PolicyRef),
+		"checkpoint_ref": yamlfile.Text(&p.CheckpointRef),
+		"tasks":          p.readTasks,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(defaults.Verify) > 0 {
+		p.Verify = defaults.Verify
+	}
+	for i := range p.Tasks {
+		p.Tasks[i].fillDefaults(defaults.Backend)
+	}
+	if err := p.validate(); err != nil {
+		return nil, err
+	}
+	p.addReviewers(defaults.Backend)
+	return p, nil
+}
+
+func (p *Plan) readTasks(list yamlfile.Value) error {
+	if !list.IsList() {
+		return list.Errorf("tasks must be a list; start each task with `- id: NAME`")
+	}
+	items := list.Items()
+	if len(items) > MaxTasks {
+		return items[MaxTasks].Errorf("the plan has %d tasks, more than the limit of 1,000; split it", len(items))
+	}
+	p.Tasks = make([]Task, len(items))
+	for i, item := range items {
+		p.Tasks[i] = newTask(role.Executor)
+		if err := p.Tasks[i].read(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newTask(roleName string) Task {
+	r, _ := role.Find(roleName)
+	return Task{Role: r, Attempts: 1, Timeout: DefaultTimeout, IdleTimeout: DefaultIdleTimeout, Context: ContextAuto}
+}
+
+func (t *Task) read(v yamlfile.Value) error {
+	return readMapping(v, &t.Source, yamlfile.Fields{
+		"id":                 yamlfile.Parsed(&t.ID, ParseID),
+		"description":        yamlfile.Text(&t.Description),
+		"run":                yamlfile.Parsed(&t.Run, ParseCommand),
+		"role":               yamlfile.Parsed(&t.Role, parseRole),
+		"backend":            yamlfile.Text(&t.Backend),
+		"tier":               yamlfile.OneOf(&t.Tier, role.Tiers...),
+		"depends_on":         yamlfile.List(&t.DependsOn, yamlfile.Text),
+		"files_in_scope":     patterns(&t.Scope.In),
+		"files_out_of_scope": patterns(&t.Scope.Out),
+		"acceptance":         commands(&t.Acceptance),
+		"success_criteria":   yamlfile.List(&t.SuccessCriteria, yamlfile.Text),
+		"edits":              yamlfile.OneOf(&t.Edits, EditsRequired, EditsOptional),
+		"attempts":           yamlfile.Count(&t.Attempts),
+		"timeout":            yamlfile.Duration(&t.Timeout),
+		"idle_timeout":       yamlfile.Duration(&t.IdleTimeout),
+		"context":            yamlfile.OneOf(&t.Context, ContextAuto, ContextCurrent, ContextHandoff, ContextClean),
+		"slug":               yamlfile.Text(&t.Slug),
+		"task_packet":        yamlfile.Text(&t.TaskPacket),
+	})
+}
+
+func (t *Task) fillDefaults(backend string) {
+	switch {
+	case t.Backend != "":
+	case t.Run != "":
+		t.Backend = CommandBackend
+	default:
+		t.Backend = backend
+	}
+	if t.Tier == "" {
+		t.Tier = t.Role.Tier
+	}
+	if t.Edits == "" && t.Writes() {
+		t.Edits = EditsRequired
+	}
+}
+
+// readMapping reads the fields, and notes where each key stands for later errors.
+func readMapping(v yamlfile.Value, source *Source, fields yamlfile.Fields) error {
+	entries, err := v.Entries()
+	if err != nil {
+		return err
+	}
+	*source = Source{Position: v.Position, keys: make(map[string]yamlfile.Entry, len(entries))}
+	for _, entry := range entries {
+		source.keys[entry.Key] = entry
+	}
+	return fields.Read(v)
+}
+
+func commands(field *[]string) yamlfile.Reader {
+	return yamlfile.List(field, func(command *string) yamlfile.Reader { return yamlfile.Parsed(command, ParseCommand) })
+}
+
+func patterns(field *scope.Patterns) yamlfile.Reader {
+	return yamlfile.List((*[]scope.Pattern)(field), func(p *scope.Pattern) yamlfile.Reader { return yamlfile.Parsed(p, scope.Parse) })
+}
+
+// ParseCommand refuses a shell command that cannot be what its author meant.
+func ParseCommand(command string) (string, error) {
+	switch command = strings.TrimSpace(command); {
+	case command == "":
+		return "", errors.New("the command is empty; write one, or `true` to do nothing")
+	case len(command) > maxCommand:
+		return "", errors.New("the command is longer than the limit of 100 KiB; put it in a script")
+	case strings.HasPrefix(command, "-"), strings.HasPrefix(command, "+"):
+		return "", fmt.Errorf("%q is not a command; put a test such as [ -f x ] in quotes, or YAML reads it as a list", text.Head(command, 60))
+	}
+	return command, nil
+}
+
+// The names that start otherwise are left for the engine's own refs and folders.
+var idShape = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]*$`)
+
+// ParseID accepts the id of a task or a run if it is safe in a ref name and a path.
+func ParseID(id string) (string, error) {
+	switch {
+	case len(id) > maxIDLength:
+		return "", fmt.Errorf("%q is longer than the limit of %d bytes; shorten it", text.Head(id, 40), maxIDLength)
+	case !idShape.MatchString(id):
+		return "", fmt.Errorf("%q cannot name a branch or a folder; start with a letter or digit, and use only those and . _ -", id)
+	case strings.Contains(id, ".."), strings.HasSuffix(id, "."), strings.HasSuffix(id, ".lock"):
+		return "", fmt.Errorf(`%q cannot name a branch; it must not contain ".." or end in "." or ".lock"`, id)
+	}
+	return id, nil
+}
+
+func parseRole(name string) (role.Role, error) {
+	r, found := role.Find(name)
+	if !found {
+		return r, fmt.Errorf("there is no role %q; %s", text.Head(name, 60), text.Suggest(name, role.Names()))
+	}
+	return r, nil
+}

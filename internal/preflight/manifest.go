@@ -1,0 +1,35 @@
+// Package preflight resolves a plan against a repository, the settings and this
+// machine into a manifest: all that an approval covers. It starts nothing.
+package preflight
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"lanes/internal/git"
+	"lanes/internal/plan"
+	"lanes/internal/settings"
+)
+
+// Manifest is what a run will do, on what. Its digest is what a person approves.
+type Manifest struct {
+	Plan     *plan.Plan    `json:"plan"`
+	WorkMode plan.WorkMode `json:"work_mode"`
+	Base     git.Hash      `json:"base"`
+	// Uncommitted is the tree of Base with the uncommitted changes that are taken in, if any are.
+	Uncommitted git.Hash `json:"uncommitted,omitempty"`
+	// Models has the model of each agent lane, by its id.
+	Models map[string]settings.Model `json:"models,omitempty"`
+	// Packets has the text of each task packet, by its path.
+	Packets map[string]string `json:"packets,omitempty"`
+}
+
+// Encode gives the manifest as it is stored.
+func (m *Manifest) Encode() ([]byte, error) { return json.Marshal(m) }
+
+// Digest gives the digest of an encoded manifest.
+func Digest(encoded []byte) string {
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:])
+}

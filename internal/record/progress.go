@@ -1,0 +1,57 @@
+package record
+
+import (
+	"slices"
+
+	"lanes/internal/report"
+)
+
+// Progress is the part of a record that an execution's workflow decides and
+// that its history holds. Files, summaries and output stay outside, and
+// store.Execution.Assemble puts the two together.
+type Progress struct {
+	Phase      Phase `json:"phase"`
+	Authorized bool  `json:"authorized,omitempty"`
+	// CutShort is the run's status if it was declined, cancelled or never decided on.
+	CutShort RunStatus `json:"cut_short,omitempty"`
+	// Fault is a failure of the engine's own, outside any lane.
+	Fault     string     `json:"fault,omitempty"`
+	Decisions []Decision `json:"decisions,omitempty"`
+	// Lanes is in plan order, and empty until preflight has passed.
+	Lanes []LaneState `json:"lanes,omitempty"`
+}
+
+// LaneState is what scheduling knows of a lane. Its Detail is set only where
+// the workflow decided the outcome: a launch keeps its own.
+type LaneState struct {
+	Outcome
+	Verdict report.Verdict `json:"verdict,omitempty"`
+	// Launches and Attempts count those of all executions.
+	Launches int `json:"launches,omitempty"`
+	Attempts int `json:"attempts,omitempty"`
+	// Settled marks a lane whose outcome stands from an earlier execution.
+	Settled     bool `json:"settled,omitempty"`
+	AwaitsMerge bool `json:"awaits_merge,omitempty"`
+}
+
+// Succeeded reports whether the lane is a success so far.
+func (s LaneState) Succeeded() bool { return s.Status == LaneSuccess }
+
+// Status derives the run's status from every lane.
+func (p Progress) Status() RunStatus {
+	anySucceeded := slices.ContainsFunc(p.Lanes, LaneState.Succeeded)
+	allSucceeded := anySucceeded && !slices.ContainsFunc(p.Lanes, func(s LaneState) bool { return !s.Succeeded() })
+	switch {
+	case p.Phase != PhaseEnded && !p.Authorized && p.CutShort == "":
+		return RunWaiting
+	case p.Phase != PhaseEnded:
+		return RunRunning
+	case allSucceeded && p.Authorized:
+		return RunSuccess
+	case p.CutShort != "":
+		return p.CutShort
+	case anySucceeded:
+		return RunPartial
+	}
+	return RunFailed
+}

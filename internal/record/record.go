@@ -1,0 +1,186 @@
+// Package record defines what Lanes says about a run. Its JSON is a public
+// contract: add to it, but rename nothing. It holds no path of any machine, so
+// it can travel with the run's refs.
+package record
+
+import (
+	"slices"
+	"time"
+
+	"lanes/internal/git"
+	"lanes/internal/plan"
+	"lanes/internal/report"
+)
+
+// Run is the record of a run.
+type Run struct {
+	ID     string    `json:"id"`
+	Goal   string    `json:"goal"`
+	Status RunStatus `json:"status"`
+	Phase  Phase     `json:"phase"`
+	// Detail says why the run as a whole went as it did, where its lanes do not.
+	Detail   string        `json:"detail,omitempty"`
+	WorkMode plan.WorkMode `json:"work_mode"`
+	Digest   string        `json:"digest"`
+	Base     git.Hash      `json:"base"`
+	// Uncommitted is the commit on top of Base with the uncommitted changes that were taken in.
+	Uncommitted git.Hash `json:"uncommitted,omitempty"`
+	Confined    bool     `json:"confined"`
+
+	// Result is nil when nothing verified was produced.
+	Result     *Result     `json:"result"`
+	Unverified *Unverified `json:"unverified,omitempty"`
+	Landing    *Landing    `json:"landing,omitempty"`
+	Lanes      []Lane      `json:"lanes"`
+	// Checks are those that ran on Result, or else on Unverified.
+	Checks    []Check    `json:"checks,omitempty"`
+	Usage     Usage      `json:"usage"`
+	Decisions []Decision `json:"decisions,omitempty"`
+	Warnings  []string   `json:"warnings,omitempty"`
+
+	// Execution counts from 1. Each retry and each landing is a further one.
+	Execution int       `json:"execution"`
+	CreatedAt time.Time `json:"created_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+}
+
+// Result is a commit on which the verification passed.
+type Result struct {
+	Branch string   `json:"branch"`
+	Commit git.Hash `json:"commit"`
+}
+
+// Unverified is a merge of the lanes that failed its verification with no lane to blame.
+type Unverified struct {
+	Ref    string   `json:"ref"`
+	Commit git.Hash `json:"commit"`
+}
+
+// Landing is the last attempt to move the user's branch to the result.
+type Landing struct {
+	Landed bool   `json:"landed"`
+	Branch string `json:"branch"`
+	// Commit is what the branch was moved to: Result, or a verified merge of it.
+	Commit git.Hash `json:"commit,omitempty"`
+	Result git.Hash `json:"result,omitempty"`
+	// Detail says why the landing was refused.
+	Detail string  `json:"detail,omitempty"`
+	Checks []Check `json:"checks,omitempty"`
+}
+
+// Lane is the record of one lane. Its Work is that of its last launch.
+type Lane struct {
+	ID      string `json:"id"`
+	Role    string `json:"role"`
+	Backend string `json:"backend"`
+	Outcome
+	// AwaitsMerge marks a writer that passed its own checks in a run that was cut
+	// short before the merge was verified. A retry merges it without running it again.
+	AwaitsMerge bool `json:"awaits_merge,omitempty"`
+	Attempts    int  `json:"attempts"`
+	Work
+	Usage Usage `json:"usage"`
+	// Launches has every start of the lane's process, the oldest first.
+	Launches []Launch `json:"launches,omitempty"`
+}
+
+// Outcome is how a lane or one launch of it stands.
+type Outcome struct {
+	Status LaneStatus `json:"status"`
+	Reason Reason     `json:"reason,omitempty"`
+	Detail string     `json:"detail,omitempty"`
+}
+
+// Failure is the outcome of a lane that failed.
+func Failure(reason Reason, detail string) Outcome {
+	return Outcome{Status: LaneFailed, Reason: reason, Detail: detail}
+}
+
+// Skipped is the outcome of a lane that needs another which is not a success.
+func Skipped(dependency string) Outcome {
+	return Outcome{Status: LaneSkipped, Reason: Dependency, Detail: "needs " + dependency + ", which is not a success"}
+}
+
+// MaxFiles bounds Work.Files.
+const MaxFiles = 500
+
+// Work is what a launch produced.
+type Work struct {
+	Ref    string   `json:"ref,omitempty"`
+	Commit git.Hash `json:"commit,omitempty"`
+	// SetAside is the ref of what the lane left in its stash or on other branches.
+	SetAside string `json:"set_aside,omitempty"`
+	// Files are the first MaxFiles of the FileCount that it changed.
+	Files     []string       `json:"files"`
+	FileCount int            `json:"file_count"`
+	Summary   string         `json:"summary"`
+	Verdict   report.Verdict `json:"verdict,omitempty"`
+	Report    *report.Report `json:"report,omitempty"`
+	// ReportCut says that the report was longer. `lanes logs` has all of it.
+	ReportCut bool    `json:"report_cut,omitempty"`
+	Checks    []Check `json:"checks"`
+}
+
+// Launch is the short record of one start of a lane's process.
+type Launch struct {
+	Number  int `json:"number"`
+	Attempt int `json:"attempt"`
+	Outcome
+	Ref       string    `json:"ref,omitempty"`
+	Usage     Usage     `json:"usage"`
+	StartedAt time.Time `json:"started_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+}
+
+// Check is a command that the engine ran, with the end of its real output.
+type Check struct {
+	Kind     StepKind `json:"kind"`
+	Command  string   `json:"command"`
+	ExitCode int      `json:"exit_code"`
+	TimedOut bool     `json:"timed_out,omitempty"`
+	Tail     string   `json:"tail"`
+}
+
+// Usage is what an agent consumed.
+type Usage struct {
+	// InputTokens includes those read from and written to a cache.
+	InputTokens  int64 `json:"input_tokens"`
+	OutputTokens int64 `json:"output_tokens"`
+	// USD is nil where the backend reports no cost.
+	USD *float64 `json:"usd"`
+}
+
+// Plus gives the sum of two usages.
+func (u Usage) Plus(other Usage) Usage {
+	sum := Usage{InputTokens: u.InputTokens + other.InputTokens, OutputTokens: u.OutputTokens + other.OutputTokens, USD: u.USD}
+	switch {
+	case u.USD == nil:
+		sum.USD = other.USD
+	case other.USD != nil:
+		sum.USD = new(*u.USD + *other.USD)
+	}
+	return sum
+}
+
+// Lane gives the lane with that id, or nil.
+func (r *Run) Lane(id string) *Lane {
+	if i := slices.IndexFunc(r.Lanes, func(lane Lane) bool { return lane.ID == id }); i >= 0 {
+		return &r.Lanes[i]
+	}
+	return nil
+}
+
+// Ended reports whether no execution of the run is under way.
+func (r *Run) Ended() bool { return r.Status != RunWaiting && r.Status != RunRunning }
+
+// Approved reports whether the run's present digest was approved.
+func (r *Run) Approved() bool {
+	return slices.ContainsFunc(r.Decisions, func(d Decision) bool {
+		return d.Effect == Accepted && d.Choice == Approve && d.Digest == r.Digest
+	})
+}
+
+// Landed reports whether the run's present result has been landed.
+func (r *Run) Landed() bool {
+	return r.Result != nil && r.Landing != nil && r.Landing.Landed && r.Landing.Result == r.Result.Commit
+}

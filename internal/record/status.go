@@ -1,0 +1,119 @@
+package record
+
+import "time"
+
+// RunStatus is how a run stands.
+type RunStatus string
+
+// The statuses of a run.
+const (
+	RunWaiting   RunStatus = "waiting_for_human"
+	RunRunning   RunStatus = "running"
+	RunSuccess   RunStatus = "success" // every lane succeeded
+	RunPartial   RunStatus = "partial"
+	RunFailed    RunStatus = "failed" // none did
+	RunDeclined  RunStatus = "declined"
+	RunCancelled RunStatus = "cancelled"
+	RunTimedOut  RunStatus = "timed_out" // nobody decided in time
+)
+
+// Phase is the step that a run is at.
+type Phase string
+
+// The phases, in their order.
+const (
+	PhaseAuthorization Phase = "authorization"
+	PhaseLanes         Phase = "lanes"
+	PhaseVerification  Phase = "verification"
+	PhaseLanding       Phase = "landing"
+	PhaseEnded         Phase = "ended"
+)
+
+// LaneStatus is how a lane stands.
+type LaneStatus string
+
+// The statuses of a lane.
+const (
+	LanePending   LaneStatus = "pending"
+	LaneRunning   LaneStatus = "running"
+	LaneSuccess   LaneStatus = "success"
+	LaneFailed    LaneStatus = "failed"
+	LaneSkipped   LaneStatus = "skipped"
+	LaneDeclined  LaneStatus = "declined"
+	LaneCancelled LaneStatus = "cancelled"
+	LaneTimedOut  LaneStatus = "timed_out"
+	// LaunchInterrupted is for a launch only: a crash cut it short, and the lane went on with another.
+	LaunchInterrupted LaneStatus = "interrupted"
+)
+
+// Ended reports whether nothing more will happen in the lane.
+func (s LaneStatus) Ended() bool { return s != LanePending && s != LaneRunning }
+
+// Reason is why a lane is not a success.
+type Reason string
+
+// The reasons.
+const (
+	AgentError       Reason = "agent_error"
+	NoReport         Reason = "no_report"
+	SetupFailed      Reason = "setup_failed"
+	NoChanges        Reason = "no_changes"
+	OutOfScope       Reason = "out_of_scope"
+	AcceptanceFailed Reason = "acceptance_failed"
+	ReviewFailed     Reason = "review_failed"
+	MergeConflict    Reason = "merge_conflict"
+	VerifyFailed     Reason = "verify_failed"
+	Dependency       Reason = "dependency"
+	Timeout          Reason = "timeout"
+	// EngineError is a fault of the machine or of Lanes, such as a full disk.
+	EngineError Reason = "engine_error"
+)
+
+// StepKind is what a command is run for.
+type StepKind string
+
+// The kinds of step.
+const (
+	StepSetup      StepKind = "setup"
+	StepRun        StepKind = "run" // the lane's own command or agent
+	StepAcceptance StepKind = "acceptance"
+	StepVerify     StepKind = "verify"
+)
+
+// Choice is a person's answer to the request for authorization.
+type Choice string
+
+// The choices.
+const (
+	Approve Choice = "approve"
+	Decline Choice = "decline"
+)
+
+// Authorization is the signal that carries a choice.
+type Authorization struct {
+	// Digest names the exact plan and base that the choice is about.
+	Digest string `json:"digest"`
+	Choice Choice `json:"decision"`
+	Actor  string `json:"actor,omitempty"`
+	// ID lets the sender find its own signal in the record.
+	ID string `json:"id,omitempty"`
+}
+
+// Effect is what came of an Authorization.
+type Effect string
+
+// The effects. Only Accepted changes anything.
+const (
+	Accepted    Effect = "accepted"
+	WrongDigest Effect = "wrong_digest"
+	Repeated    Effect = "repeated"
+	Late        Effect = "late"
+	Malformed   Effect = "malformed"
+)
+
+// Decision is an Authorization as recorded.
+type Decision struct {
+	Authorization
+	At     time.Time `json:"at"`
+	Effect Effect    `json:"effect"`
+}

@@ -1,0 +1,206 @@
+package scope
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Limits on one pattern. They bound the work of comparing two.
+const (
+	maxLength       = 1024
+	maxAlternatives = 256
+)
+
+// Pattern is a doublestar glob from the repository root. One that ends in a
+// plain name or a slash also stands for everything under that folder.
+type Pattern struct {
+	text  string
+	globs []glob // the union that it stands for, free of braces
+}
+
+// Parse reads a pattern as a person writes it.
+func Parse(written string) (Pattern, error) {
+	switch {
+	case written == "":
+		return Pattern{}, errors.New(`the pattern is empty; write "**" for the whole repository`)
+	case len(written) > maxLength:
+		return Pattern{}, fmt.Errorf("the pattern is longer than the limit of %d bytes", maxLength)
+	case strings.HasPrefix(written, "!"):
+		return Pattern{}, fmt.Errorf("%q: patterns have no negation; list it under files_out_of_scope, without the !", written)
+	case hasWindowsSeparator(written):
+		return Pattern{}, fmt.Errorf(`"%s": separate folders with / and not \`, written)
+	case !doublestar.ValidatePattern(written):
+		return Pattern{}, fmt.Errorf(`%q is not a valid glob; close each [ and {, or write \[ and \{ for the characters themselves`, written)
+	}
+	alternatives, err := expandBraces(written)
+	if err != nil {
+		return Pattern{}, fmt.Errorf("%q %w", written, err)
+	}
+	pattern := Pattern{text: tidy(written)}
+	for _, alternative := range alternatives {
+		segments := strings.Split(alternative, "/")
+		if strings.HasPrefix(alternative, "/") || segments[0] == "~" || slices.Contains(segments, "..") || hasDriveLetter(alternative) {
+			return Pattern{}, fmt.Errorf("%q is outside the repository; write it from the repository root, without a leading / or any ..", written)
+		}
+		if slices.Contains(segments, ".git") {
+			return Pattern{}, fmt.Errorf("%q is in git's own folder, which is no part of a commit; remove it", written)
+		}
+		alternative = tidy(alternative)
+		pattern.add(alternative)
+		// Web frameworks name folders like [id], and people paste such paths as they are.
+		if literal := escapeBrackets(alternative); literal != alternative {
+			pattern.add(literal)
+		}
+	}
+	return pattern, nil
+}
+
+func (p *Pattern) add(alternative string) {
+	g := compile(alternative)
+	p.globs = append(p.globs, g)
+	if g.segments[len(g.segments)-1].isLiteral() {
+		under := compile(alternative + "/**")
+		if name := path.Base(alternative); fileName.MatchString(name) {
+			under.underFile = name
+		}
+		p.globs = append(p.globs, under)
+	}
+}
+
+// fileName matches main.go, but not .github, v1.2 or conf.d.
+var fileName = regexp.MustCompile(`.\.([a-ce-zA-Z]|[a-zA-Z][a-zA-Z0-9]+)$`)
+
+// tidy gives the one spelling of a pattern: "./src//" is "src/**", and "." is "**".
+func tidy(pattern string) string {
+	isFolder := strings.HasSuffix(pattern, "/")
+	segments := slices.DeleteFunc(strings.Split(pattern, "/"), func(s string) bool { return s == "" || s == "." })
+	if len(segments) == 0 || isFolder && segments[len(segments)-1] != "**" {
+		segments = append(segments, "**")
+	}
+	if strings.HasPrefix(segments[0], "!") {
+		segments[0] = `\` + segments[0]
+	}
+	return strings.Join(segments, "/")
+}
+
+func hasDriveLetter(pattern string) bool { return len(pattern) > 2 && pattern[1:3] == ":/" }
+
+// hasWindowsSeparator finds a backslash that escapes nothing special, or that
+// stands before a star as in src\*.go: hardly any file has a star in its name.
+func hasWindowsSeparator(pattern string) bool {
+	for i := 0; i < len(pattern); i++ {
+		if pattern[i] == '\\' {
+			if i++; i == len(pattern) || !strings.ContainsRune(`?[]{},!\ `, rune(pattern[i])) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func escapeBrackets(pattern string) string {
+	if strings.Contains(pattern, `\`) {
+		return pattern // its author knows about escapes
+	}
+	return strings.NewReplacer("[", `\[`, "]", `\]`).Replace(pattern)
+}
+
+// expandBraces turns a valid pattern such as "*.{c,h}" into "*.c" and "*.h".
+func expandBraces(pattern string) ([]string, error) {
+	var done []string
+	for pending := []string{pattern}; len(pending) > 0; pending = pending[1:] {
+		cuts := firstBraces(pending[0])
+		if cuts == nil {
+			done = append(done, pending[0])
+			continue
+		}
+		before, after := pending[0][:cuts[0]], pending[0][cuts[len(cuts)-1]+1:]
+		for i := range len(cuts) - 1 {
+			pending = append(pending, before+pending[0][cuts[i]+1:cuts[i+1]]+after)
+		}
+		if len(done)+len(pending)-1 > maxAlternatives {
+			return nil, fmt.Errorf("has more than the limit of %d alternatives; use a wildcard", maxAlternatives)
+		}
+	}
+	return done, nil
+}
+
+// firstBraces gives the offsets of the first outermost { with its commas and its }.
+func firstBraces(pattern string) []int {
+	var cuts []int
+	depth, inClass := 0, false
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == '\\':
+			i++
+		case inClass || c == '[':
+			inClass = c != ']'
+		case c == '{':
+			if depth++; depth == 1 {
+				cuts = append(cuts, i)
+			}
+		case c == ',' && depth == 1:
+			cuts = append(cuts, i)
+		case c == '}' && depth > 0:
+			if depth--; depth == 0 {
+				return append(cuts, i)
+			}
+		}
+	}
+	return nil
+}
+
+// Matches reports whether a file, given from the repository root, is in the pattern.
+func (p Pattern) Matches(file string) bool {
+	return slices.ContainsFunc(p.globs, func(g glob) bool { return g.matches(file) })
+}
+
+// MayMatchUnder reports whether any path below the folder can be in the pattern.
+func (p Pattern) MayMatchUnder(folder string) bool {
+	under := literalFolder(folder)
+	return slices.ContainsFunc(p.globs, under.intersects)
+}
+
+func (p Pattern) String() string { return p.text }
+
+// MarshalText stores a pattern as its text.
+func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.text), nil }
+
+// UnmarshalText reads what MarshalText stored.
+func (p *Pattern) UnmarshalText(data []byte) (err error) {
+	*p, err = Parse(string(data))
+	return err
+}
+
+// Patterns is a union of patterns.
+type Patterns []Pattern
+
+// Matches reports whether any of the patterns matches file.
+func (ps Patterns) Matches(file string) bool {
+	return slices.ContainsFunc(ps, func(p Pattern) bool { return p.Matches(file) })
+}
+
+// MayMatchUnder reports whether any path below the folder can be in one of the patterns.
+func (ps Patterns) MayMatchUnder(folder string) bool {
+	return slices.ContainsFunc(ps, func(p Pattern) bool { return p.MayMatchUnder(folder) })
+}
+
+// MatchesAllUnder reports whether one of the patterns matches every path below the folder.
+func (ps Patterns) MatchesAllUnder(folder string) bool {
+	return slices.ContainsFunc(ps, func(p Pattern) bool { return p.covers(literalFolder(folder)) })
+}
+
+// Strings gives the text of each pattern.
+func (ps Patterns) Strings() []string {
+	texts := make([]string, len(ps))
+	for i, p := range ps {
+		texts[i] = p.text
+	}
+	return texts
+}

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+
+	"lanes/internal/plan"
+	"lanes/internal/preflight"
+	"lanes/internal/record"
+)
+
+// Assemble makes the run's record from what its workflow has decided and what
+// its launches, merge and landing have stored.
+func (e Execution) Assemble(submission *Submission, manifest *preflight.Manifest, progress record.Progress) (*record.Run, error) {
+	if len(progress.Lanes) == 0 {
+		progress.Lanes = statesBeforePreflight(submission, progress)
+	}
+	previous, err := e.Previous()
+	if err != nil {
+		return nil, err
+	}
+	var run *record.Run
+	if neverBegan := progress.Phase == record.PhaseEnded && !progress.Authorized; previous != nil && (submission.LandOnly || neverBegan) {
+		run = new(*previous)
+		if !submission.LandOnly || progress.Phase != record.PhaseEnded {
+			run.Status = progress.Status()
+		}
+	} else if run, err = e.assembleWork(submission, manifest, progress, deref(previous)); err != nil {
+		return nil, err
+	}
+	run.Phase, run.Execution = progress.Phase, e.Number
+	run.Decisions = slices.Concat(deref(previous).Decisions, progress.Decisions)
+	run.Detail = cmp.Or(progress.Fault, run.Detail)
+	landing, err := e.Landing()
+	if landing != nil {
+		run.Landing = landing
+	}
+	return run, err
+}
+
+func statesBeforePreflight(submission *Submission, progress record.Progress) []record.LaneState {
+	states := slices.Clone(submission.Lanes)
+	for i, state := range states {
+		if progress.Phase == record.PhaseEnded && !state.Settled { // preflight failed
+			states[i].Outcome = record.Outcome{Status: record.LaneSkipped, Reason: record.EngineError, Detail: "the run could not begin"}
+			states[i].AwaitsMerge = state.Succeeded()
+		}
+	}
+	return states
+}
+
+func (e Execution) assembleWork(submission *Submission, manifest *preflight.Manifest, progress record.Progress, previous record.Run) (*record.Run, error) {
+	run := &record.Run{
+		ID: e.Run.ID, Goal: manifest.Plan.Goal, Status: progress.Status(), WorkMode: manifest.WorkMode,
+		Digest: submission.Digest, Base: manifest.Base, Confined: submission.Sandbox.Active(),
+		Result: submission.Standing, Landing: previous.Landing, CreatedAt: cmp.Or(previous.CreatedAt, submission.CreatedAt),
+	}
+	if submission.Start != manifest.Base {
+		run.Uncommitted = submission.Start
+	}
+	stored, err := e.Merge()
+	if err != nil {
+		return nil, err
+	}
+	merge := deref(stored)
+	run.Unverified, run.Detail, run.Checks = merge.Unverified, merge.Detail, merge.Checks
+	if merge.Result != nil {
+		run.Result = merge.Result
+	} else if run.Result != nil {
+		run.Checks = previous.Checks
+	}
+	if run.Warnings, err = e.Warnings(); err != nil {
+		return nil, err
+	}
+	before := make(map[string]record.Lane, len(previous.Lanes))
+	for _, lane := range previous.Lanes {
+		before[lane.ID] = lane
+	}
+	run.Usage = previous.Usage // lanes that an amended plan dropped have been paid for too
+	for i := range manifest.Plan.Tasks {
+		task := &manifest.Plan.Tasks[i]
+		launches, err := e.launchesAfter(task.ID, submission.Lanes[i].Launches, progress.Lanes[i])
+		if err != nil {
+			return nil, err
+		}
+		for _, launch := range launches {
+			run.Usage = run.Usage.Plus(launch.Usage)
+		}
+		run.Lanes = append(run.Lanes, assembleLane(task, before[task.ID], progress.Lanes[i], launches, merge.LeftOut[i]))
+	}
+	return run, nil
+}
+
+// launchesAfter gives the launches of this execution.
+func (e Execution) launchesAfter(lane string, last int, state record.LaneState) ([]*Launch, error) {
+	var launches []*Launch
+	for number := last + 1; state.Status == record.LaneRunning || number <= state.Launches; number++ {
+		launch, err := e.Run.Launch(lane, number)
+		if launch == nil {
+			return launches, err
+		}
+		launches = append(launches, launch)
+	}
+	return launches, nil
+}
+
+func assembleLane(task *plan.Task, lane record.Lane, state record.LaneState, launches []*Launch, leftOut LeftOut) record.Lane {
+	if state.Settled {
+		return lane
+	}
+	lane.ID, lane.Role, lane.Backend = task.ID, task.Role.Name, task.Backend
+	lane.Outcome, lane.AwaitsMerge = state.Outcome, state.AwaitsMerge
+	lane.Launches = slices.Clone(lane.Launches)
+	for _, launch := range launches {
+		lane.Launches = append(lane.Launches, launch.Launch)
+		lane.Work, lane.Attempts, lane.Usage = launch.Work, launch.Attempt, lane.Usage.Plus(launch.Usage)
+	}
+	if leftOut.Status == state.Status {
+		lane.Outcome = leftOut.Outcome
+		if leftOut.Check != nil {
+			lane.Checks = append(slices.Clone(lane.Checks), *leftOut.Check)
+		}
+	}
+	if len(launches) > 0 && state.Status.Ended() {
+		last := &lane.Launches[len(lane.Launches)-1]
+		if last.Status == lane.Status && last.Reason == lane.Reason {
+			lane.Detail = cmp.Or(last.Detail, lane.Detail)
+		} else if last.Status != record.LaunchInterrupted && !lane.AwaitsMerge {
+			last.Outcome = lane.Outcome // so that a retry does not hide why this one was left out
+		}
+	}
+	// Readers of the JSON get empty lists, not null.
+	lane.Files, lane.Checks = append([]string{}, lane.Files...), append([]record.Check{}, lane.Checks...)
+	return lane
+}

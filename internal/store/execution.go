@@ -1,0 +1,202 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"lanes/internal/confine"
+	"lanes/internal/git"
+	"lanes/internal/home"
+	"lanes/internal/plan"
+	"lanes/internal/process"
+	"lanes/internal/record"
+	"lanes/internal/statefile"
+)
+
+const (
+	submissionFile = "submission.json"
+	envFile        = "env"
+	recordFile     = "record.json"
+	mergeFile      = "merge.json"
+	landingFile    = "landing.json"
+)
+
+// Key names an execution without naming any machine. It is what workflows pass around.
+type Key struct {
+	Repo      string `json:"repo"`
+	Run       string `json:"run"`
+	Execution int    `json:"execution"`
+}
+
+// Execution is what a home holds for one execution of a run.
+type Execution struct {
+	Run    Run
+	Number int
+}
+
+// Open gives the store of the execution with that key.
+func Open(h home.Home, key Key) Execution {
+	return repoOf(h, key.Repo).Run(key.Run).Execution(key.Execution)
+}
+
+// Key names the execution.
+func (e Execution) Key() Key { return Key{Repo: e.Run.Repo.ID, Run: e.Run.ID, Execution: e.Number} }
+
+func (e Execution) path(name ...string) string {
+	return e.Run.path(append([]string{"executions", strconv.Itoa(e.Number)}, name...)...)
+}
+
+// Submission is how an execution was asked for: all that it needs beside the manifest.
+type Submission struct {
+	Digest    string    `json:"digest"`
+	CreatedAt time.Time `json:"created_at"`
+	// Approved says that an earlier execution had this digest approved.
+	Approved bool `json:"approved,omitempty"`
+	// Start is the commit that lanes start from: the base, with any uncommitted changes on top.
+	Start git.Hash `json:"start"`
+	// Target is the branch that the run started from. It is empty for a detached HEAD.
+	Target string `json:"target,omitempty"`
+	// Land asks for the result to be landed. With LandOnly that is all there is to do.
+	Land     bool `json:"land,omitempty"`
+	LandOnly bool `json:"land_only,omitempty"`
+
+	// Lanes is the state of each lane at the outset, in plan order.
+	Lanes []record.LaneState `json:"lanes"`
+	// Order is the order of launching and merging, by position in the plan.
+	Order []int `json:"order"`
+	// Standing is the result of earlier executions, where it still holds.
+	Standing *record.Result `json:"standing,omitempty"`
+
+	// Checkout is the root of the user's working tree, and GitDir that tree's git directory.
+	Checkout string          `json:"checkout"`
+	GitDir   string          `json:"git_dir"`
+	Identity git.Identity    `json:"identity"`
+	Sandbox  confine.Sandbox `json:"sandbox"`
+	MaxLanes int             `json:"max_lanes"`
+	Notes    []string        `json:"notes,omitempty"`
+}
+
+// ToRun lists the tasks whose lanes the execution is to run.
+func (s *Submission) ToRun(p *plan.Plan) []plan.Task {
+	var tasks []plan.Task
+	for i, state := range s.Lanes {
+		if state.Status == record.LanePending {
+			tasks = append(tasks, p.Tasks[i])
+		}
+	}
+	return tasks
+}
+
+// Submit stores a submission with the environment that its commands get.
+func (e Execution) Submit(submission *Submission, env process.Env) error {
+	if err := statefile.WriteBytes(e.path(envFile), []byte(strings.Join(env, "\x00"))); err != nil {
+		return err
+	}
+	return statefile.Write(e.path(submissionFile), submission)
+}
+
+// Submission gives what Submit stored.
+func (e Execution) Submission() (*Submission, error) {
+	return statefile.Require[Submission](e.path(submissionFile))
+}
+
+// Env gives the submitter's environment. It exists until the execution ends.
+func (e Execution) Env() (process.Env, error) {
+	data, err := os.ReadFile(e.path(envFile))
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), err
+}
+
+// Record gives the record that the execution ended with, or nil while it has not ended.
+func (e Execution) Record() (*record.Run, error) {
+	return statefile.Read[record.Run](e.path(recordFile))
+}
+
+// Previous gives the record that the execution started from, or nil for the first.
+func (e Execution) Previous() (*record.Run, error) { return e.Run.Execution(e.Number - 1).Record() }
+
+// End forgets the environment and stores the final record, in that order: a run
+// that is seen to have ended has no secrets left on disk.
+func (e Execution) End(final *record.Run) error {
+	if err := os.Remove(e.path(envFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return statefile.Write(e.path(recordFile), final)
+}
+
+// MarkStopped notes for good that a lane, or the verification, has to stop.
+func (e Execution) MarkStopped(name string) error {
+	return statefile.WriteBytes(e.path("stopped", name), nil)
+}
+
+// IsStopped reports whether MarkStopped was called.
+func (e Execution) IsStopped(name string) bool { return statefile.Exists(e.path("stopped", name)) }
+
+// VerificationDir holds the execution's trials of merged work.
+func (e Execution) VerificationDir() string { return e.Run.path("verify", strconv.Itoa(e.Number)) }
+
+// TrialDir holds the nth trial of a step that verifies, on that commit.
+func (e Execution) TrialDir(step record.Phase, n int, commit git.Hash) string {
+	order := map[record.Phase]string{record.PhaseVerification: "1-merge", record.PhaseLanding: "2-landing"}
+	return filepath.Join(e.VerificationDir(), fmt.Sprintf("%s-%05d-%s", order[step], n, commit.Short()))
+}
+
+// UnverifiedRef holds a merge that failed its verification.
+func (e Execution) UnverifiedRef() string {
+	return fmt.Sprintf("%s/_unverified/%d", e.Run.Refs(), e.Number)
+}
+
+// Merge is what came of merging and verifying.
+type Merge struct {
+	Result     *record.Result     `json:"result,omitempty"`
+	Unverified *record.Unverified `json:"unverified,omitempty"`
+	Checks     []record.Check     `json:"checks,omitempty"`
+	Detail     string             `json:"detail,omitempty"`
+	// Stopped says that a cancel came before the verification was through.
+	Stopped bool `json:"stopped,omitempty"`
+	// LeftOut has the writers that are not in the result, by position in the plan.
+	LeftOut map[int]LeftOut `json:"left_out,omitempty"`
+}
+
+// LeftOut is why a writer that passed its own checks is not in the result.
+type LeftOut struct {
+	record.Outcome
+	Check *record.Check `json:"check,omitempty"`
+}
+
+// OnceMerged gives the stored outcome of the merge, and calls merge if there is none.
+func (e Execution) OnceMerged(merge func() (Merge, error)) (Merge, error) {
+	return statefile.Once(e.path(mergeFile), merge)
+}
+
+// Merge gives the stored outcome of the merge, or nil.
+func (e Execution) Merge() (*Merge, error) { return statefile.Read[Merge](e.path(mergeFile)) }
+
+// Landing gives what PutLanding stored, or nil.
+func (e Execution) Landing() (*record.Landing, error) {
+	return statefile.Read[record.Landing](e.path(landingFile))
+}
+
+// PutLanding stores how the landing stands.
+func (e Execution) PutLanding(landing *record.Landing) error {
+	return statefile.Write(e.path(landingFile), landing)
+}
+
+// CheckoutFile holds how the user's checkout looked when unconfined lanes began.
+func (e Execution) CheckoutFile() string { return e.path("checkout.json") }
+
+// Warnings gives what PutWarnings stored.
+func (e Execution) Warnings() ([]string, error) {
+	warnings, err := statefile.Read[[]string](e.path("warnings.json"))
+	return deref(warnings), err
+}
+
+// PutWarnings stores what the user has to be told beside the outcome.
+func (e Execution) PutWarnings(warnings []string) error {
+	return statefile.Write(e.path("warnings.json"), warnings)
+}

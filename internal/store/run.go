@@ -1,0 +1,166 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"lanes/internal/git"
+	"lanes/internal/preflight"
+	"lanes/internal/record"
+	"lanes/internal/statefile"
+	"lanes/internal/workspace"
+)
+
+// Run is what a home holds for one run.
+type Run struct {
+	Repo Repo
+	ID   string
+}
+
+// Dir is the folder with all of the run.
+func (r Run) Dir() string { return r.Repo.path("runs", r.ID) }
+
+func (r Run) path(name ...string) string { return filepath.Join(append([]string{r.Dir()}, name...)...) }
+
+// Refs is the prefix of the run's refs. Under it, names that start with _ are
+// the engine's own: no lane's id does.
+func (r Run) Refs() string { return "refs/lanes/" + r.ID }
+
+// Branch is the name of the run's result branch.
+func (r Run) Branch() string { return "lanes/" + r.ID }
+
+// BaseRef keeps the commit that the run starts from.
+func (r Run) BaseRef() string { return r.Refs() + "/_base" }
+
+// CandidateRef keeps a merge while it is being verified.
+func (r Run) CandidateRef() string { return r.Refs() + "/_candidate" }
+
+// LaunchRef holds what a launch wrote.
+func (r Run) LaunchRef(lane string, launch int) string {
+	return fmt.Sprintf("%s/%s/%d", r.Refs(), lane, launch)
+}
+
+// SetAsideRef holds what a launch left in its stash or on other branches.
+func (r Run) SetAsideRef(lane string, launch int) string {
+	return fmt.Sprintf("%s/_set-aside/%s/%d", r.Refs(), lane, launch)
+}
+
+// Execution gives the store of one execution.
+func (r Run) Execution(number int) Execution { return Execution{Run: r, Number: number} }
+
+// Latest gives the run's last execution, or nil if there is no such run.
+func (r Run) Latest() (*Execution, error) {
+	numbers, err := statefile.Numbers(r.path("executions"))
+	for _, number := range slices.Backward(numbers) {
+		// Without its submission, which is written last, it never came to be.
+		if execution := r.Execution(number); statefile.Exists(execution.path(submissionFile)) {
+			return &execution, nil
+		}
+	}
+	return nil, err
+}
+
+// Manifest gives the manifest with a digest, having checked that it still has that digest.
+func (r Run) Manifest(digest string) (*preflight.Manifest, error) {
+	path := r.manifestFile(digest)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if preflight.Digest(data) != digest {
+		return nil, fmt.Errorf("%s has changed since it was submitted", path)
+	}
+	var manifest preflight.Manifest
+	return &manifest, json.Unmarshal(data, &manifest)
+}
+
+// PutManifest stores an encoded manifest.
+func (r Run) PutManifest(encoded []byte) error {
+	digest := preflight.Digest(encoded)
+	if err := statefile.WriteBytes(r.manifestFile(digest), encoded); err != nil {
+		return err
+	}
+	return statefile.Write(r.Repo.path("digests", digest), r.ID)
+}
+
+func (r Run) manifestFile(digest string) string { return r.path("manifests", digest+".json") }
+
+// LaneDir holds the launches of a lane.
+func (r Run) LaneDir(lane string) string { return r.path("lanes", lane) }
+
+// LaunchDir holds all of one launch.
+func (r Run) LaunchDir(lane string, launch int) string {
+	return filepath.Join(r.LaneDir(lane), strconv.Itoa(launch))
+}
+
+// VerificationDirs lists the folders with the verifications of each execution.
+func (r Run) VerificationDirs() ([]string, error) { return numbered(r.path("verify")) }
+
+// LaunchDirs lists the folders of a lane's launches, the oldest first.
+func (r Run) LaunchDirs(lane string) ([]string, error) { return numbered(r.LaneDir(lane)) }
+
+func numbered(dir string) ([]string, error) {
+	numbers, err := statefile.Numbers(dir)
+	dirs := make([]string, len(numbers))
+	for i, number := range numbers {
+		dirs[i] = filepath.Join(dir, strconv.Itoa(number))
+	}
+	return dirs, err
+}
+
+// LastLaunch gives the number of a lane's last launch, or 0.
+func (r Run) LastLaunch(lane string) (int, error) {
+	numbers, err := statefile.Numbers(r.LaneDir(lane))
+	if len(numbers) == 0 {
+		return 0, err
+	}
+	return numbers[len(numbers)-1], err
+}
+
+// Launch is the state of one launch. Each step adds to it, and a step that is
+// repeated after a crash finds here what has been done.
+type Launch struct {
+	record.Launch `json:"launch"`
+	Work          record.Work `json:"work"`
+	// Start is the commit that the lane's own diff is taken from. Includes are the lanes that are in it.
+	Start    git.Hash `json:"start"`
+	Includes []string `json:"includes,omitempty"`
+	// Generation is the reset of the workspace that the launch works in.
+	Generation workspace.Generation `json:"generation"`
+	// Baseline is complete once SetUp is true.
+	Baseline workspace.Baseline `json:"baseline"`
+	SetUp    bool               `json:"set_up,omitempty"`
+	// Resumes says that the launch goes on in the workspace of an interrupted one.
+	Resumes bool   `json:"resumes,omitempty"`
+	Session string `json:"session,omitempty"`
+	// SavedAt is when the launch's work went under its ref. It is zero until then.
+	SavedAt time.Time `json:"saved_at,omitzero"`
+}
+
+// Launch gives the state of a launch, or nil if it has not begun.
+func (r Run) Launch(lane string, number int) (*Launch, error) {
+	return statefile.Read[Launch](r.launchFile(lane, number))
+}
+
+// LatestLaunch gives the last launch of a lane that has succeeded.
+func (r Run) LatestLaunch(lane string) (*Launch, error) {
+	number, err := r.LastLaunch(lane)
+	if err != nil {
+		return nil, err
+	}
+	return statefile.Require[Launch](r.launchFile(lane, number))
+}
+
+// PutLaunch stores the state of a launch.
+func (r Run) PutLaunch(lane string, launch *Launch) error {
+	return statefile.Write(r.launchFile(lane, launch.Number), launch)
+}
+
+func (r Run) launchFile(lane string, number int) string {
+	return filepath.Join(r.LaunchDir(lane, number), "launch.json")
+}

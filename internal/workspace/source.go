@@ -1,0 +1,88 @@
+package workspace
+
+import (
+	"context"
+	"path"
+	"path/filepath"
+	"sync"
+
+	"lanes/internal/git"
+	"lanes/internal/scope"
+)
+
+// Source is the repository that workspaces are filled from. It remembers what
+// all of them need, so make one for a run. It is safe for concurrent use.
+type Source struct {
+	// Checkout is the user's: copies and submodules come from there.
+	Checkout git.Checkout
+	// Identity is for the commits that an agent makes in its workspace.
+	Identity git.Identity
+	// Copy are the untracked files of the checkout to copy into each workspace.
+	Copy scope.Patterns
+	// Cache are the untracked paths that a reset leaves in place.
+	Cache scope.Patterns
+
+	listings   memo[git.Hash, *listing]
+	template   memo[struct{}, *gitDirTemplate]
+	untracked  memo[struct{}, []string]
+	submodules memo[string, *Source]
+}
+
+// listing is what a commit holds, arranged for looking up a path.
+type listing struct {
+	files    map[string]bool
+	folders  map[string]bool
+	gitlinks []git.File
+}
+
+func (s *Source) list(ctx context.Context, commit git.Hash) (*listing, error) {
+	return s.listings.get(commit, func() (*listing, error) {
+		files, err := s.Checkout.Repo.Files(ctx, commit)
+		l := &listing{files: make(map[string]bool, len(files)), folders: map[string]bool{".": true}}
+		for _, file := range files {
+			l.files[file.Path] = true
+			if file.Mode == git.Gitlink {
+				l.gitlinks = append(l.gitlinks, file)
+			}
+			for folder := path.Dir(file.Path); !l.folders[folder]; folder = path.Dir(folder) {
+				l.folders[folder] = true
+			}
+		}
+		return l, err
+	})
+}
+
+// submodule gives the source of a submodule, or nil if the user has not checked it out.
+func (s *Source) submodule(ctx context.Context, folder string) (*Source, error) {
+	return s.submodules.get(folder, func() (*Source, error) {
+		root := filepath.Join(s.Checkout.Root, folder)
+		if !holdsRepository(root) {
+			return nil, nil
+		}
+		checkout, err := git.Discover(ctx, root, s.Checkout.Repo.Env)
+		return &Source{Checkout: checkout, Identity: s.Identity}, err
+	})
+}
+
+// memo remembers the last few results of a slow function, and no failures.
+type memo[K comparable, V any] struct {
+	mu     sync.Mutex
+	values map[K]V
+}
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	const capacity = 8
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if value, known := m.values[key]; known {
+		return value, nil
+	}
+	value, err := compute()
+	if err == nil {
+		if m.values == nil || len(m.values) == capacity {
+			m.values = map[K]V{}
+		}
+		m.values[key] = value
+	}
+	return value, err
+}

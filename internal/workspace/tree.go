@@ -1,0 +1,120 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"lanes/internal/git"
+	"lanes/internal/statefile"
+)
+
+// tree is the checkout of one repository in a workspace: the root, or a submodule.
+type tree struct {
+	git.Worktree
+	source *Source
+}
+
+func (w *Workspace) root(source *Source) tree {
+	return tree{git.Worktree{Repo: source.Checkout.Repo, Dir: w.Dir(), Index: w.path(indexFolder, "root")}, source}
+}
+
+// submodule gives the tree of a submodule, or nil if it is to stay empty as it is for the user.
+func (t tree) submodule(ctx context.Context, folder string) (*tree, error) {
+	source, err := t.source.submodule(ctx, folder)
+	if source == nil || err != nil {
+		return nil, err
+	}
+	index := fmt.Sprintf("%s-%.6x", t.Index, sha256.Sum256([]byte(folder)))
+	return &tree{git.Worktree{Repo: source.Checkout.Repo, Dir: filepath.Join(t.Dir, folder), Index: index}, source}, nil
+}
+
+func (t tree) reset(ctx context.Context, commit git.Hash) error {
+	listed, err := t.source.list(ctx, commit)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(os.MkdirAll(t.Dir, 0o777), os.MkdirAll(filepath.Dir(t.Index), 0o700)); err != nil {
+		return err
+	}
+	if err := t.sweep(listed, "."); err != nil {
+		return err
+	}
+	if err := t.Reset(ctx, commit); err != nil {
+		return err
+	}
+	for _, link := range listed.gitlinks {
+		if err := t.resetSubmodule(ctx, link); err != nil {
+			return fmt.Errorf("submodule %s (run `git submodule update` in your checkout if it lacks %s): %w", link.Path, link.Hash.Short(), err)
+		}
+	}
+	return t.writeGitDir(ctx, commit)
+}
+
+func (t tree) resetSubmodule(ctx context.Context, link git.File) error {
+	sub, err := t.submodule(ctx, link.Path)
+	if err != nil {
+		return err
+	}
+	folder := filepath.Join(t.Dir, link.Path)
+	if info, err := os.Lstat(folder); sub == nil || err != nil || !info.IsDir() {
+		if err := errors.Join(RemoveAll(folder), os.MkdirAll(folder, 0o777)); err != nil || sub == nil {
+			return err
+		}
+	}
+	return sub.reset(ctx, link.Hash)
+}
+
+// sweep removes all under folder that the commit does not hold, but for the
+// cache. Unlike `git clean` it also takes FIFOs and stray .git folders.
+func (t tree) sweep(listed *listing, folder string) error {
+	dir := filepath.Join(t.Dir, folder)
+	if info, err := os.Lstat(dir); err != nil {
+		return err
+	} else if info.Mode().Perm()&0o700 != 0o700 {
+		if err := os.Chmod(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name := path.Join(folder, entry.Name())
+		switch cache := t.source.Cache; {
+		case listed.files[name]:
+		case entry.IsDir() && listed.folders[name]:
+			err = t.sweep(listed, name)
+		case entry.Name() == ".git" || listed.folders[name]:
+			err = RemoveAll(filepath.Join(t.Dir, name))
+		case cache.Matches(name) || entry.IsDir() && cache.MatchesAllUnder(name):
+		case entry.IsDir() && cache.MayMatchUnder(name):
+			err = t.sweep(listed, name)
+			_ = os.Remove(filepath.Join(t.Dir, name)) // goes only if nothing was kept
+		default:
+			err = RemoveAll(filepath.Join(t.Dir, name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func holdsRepository(folder string) bool { return statefile.Exists(filepath.Join(folder, ".git")) }
+
+// isPlainFolder reports whether folder, below root, is one with no link on the way to it.
+func isPlainFolder(root, folder string) bool {
+	for ; folder != "."; folder = path.Dir(folder) {
+		if info, err := os.Lstat(filepath.Join(root, folder)); err != nil || info.Mode().Type() != fs.ModeDir {
+			return false
+		}
+	}
+	return true
+}

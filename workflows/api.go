@@ -1,0 +1,80 @@
+// Package workflows holds the decisions of a run: when it is authorized, which
+// lane starts next, and what each outcome means for the others. Nothing here
+// does I/O, and all of it must replay from history.
+package workflows
+
+import (
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"lanes/activities"
+	"lanes/internal/store"
+)
+
+// TaskQueue is where workers take the workflows from.
+const TaskQueue = "lanes"
+
+// The messages of the Run workflow.
+const (
+	// AuthorizeSignal carries a record.Authorization.
+	AuthorizeSignal = "authorize"
+	// CancelSignal carries a Cancel.
+	CancelSignal = "cancel"
+	// ProgressQuery gives a record.Progress.
+	ProgressQuery = "progress"
+)
+
+// stopSignal tells a Lane workflow to wind up.
+const stopSignal = "stop"
+
+// RunInput starts one execution of a run.
+type RunInput struct {
+	Key store.Key `json:"key"`
+	// Digest is what an authorization has to name.
+	Digest string `json:"digest"`
+	// Approved says that an earlier execution had this digest approved.
+	Approved bool `json:"approved,omitempty"`
+}
+
+// Cancel asks to stop one lane, or with an empty Lane the run.
+type Cancel struct {
+	Lane string `json:"lane,omitempty"`
+	// ID tells a request that was sent twice from a second request.
+	ID string `json:"id,omitempty"`
+}
+
+// RunID is the workflow id of an execution.
+func RunID(key store.Key) string {
+	return fmt.Sprintf("%s@%.8s:%d", key.Run, key.Repo, key.Execution)
+}
+
+func laneID(key store.Key, lane string) string { return RunID(key) + "/" + lane }
+
+// act names the activities. Temporal calls them on the worker's own value.
+var act *activities.Activities
+
+// step gives the options of an activity, with a summary for the Temporal UI.
+func step(ctx workflow.Context, summary string) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary: summary,
+		// Supervisors hold the deadlines. Temporal's clock runs on while a laptop sleeps or the engine is down.
+		StartToCloseTimeout: 365 * 24 * time.Hour,
+		HeartbeatTimeout:    activities.HeartbeatTimeout,
+		// No limit: activities bound their own faults, so what is retried here is a crash.
+		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 50 * time.Millisecond, MaximumInterval: 2 * time.Second},
+	})
+}
+
+// shield gives a context that Temporal's cancellation does not end, and calls
+// onCancel in its place: even a cancelled workflow has work to save.
+func shield(ctx workflow.Context, onCancel func(workflow.Context)) workflow.Context {
+	shielded, _ := workflow.NewDisconnectedContext(ctx)
+	workflow.Go(shielded, func(inner workflow.Context) {
+		ctx.Done().Receive(inner, nil)
+		onCancel(inner)
+	})
+	return shielded
+}

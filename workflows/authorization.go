@@ -1,0 +1,88 @@
+package workflows
+
+import (
+	"encoding/json"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"lanes/internal/record"
+	"lanes/internal/text"
+)
+
+// AuthorizationTimeout is how long a run waits for a decision.
+const AuthorizationTimeout = 7 * 24 * time.Hour
+
+// maxIgnored bounds the decisions without effect that the record keeps. History has them all.
+const maxIgnored = 100
+
+// receiveAuthorizations records every signal, and acts on the first that names the run's digest.
+func (r *run) receiveAuthorizations(ctx workflow.Context) {
+	for signals := workflow.GetSignalChannel(ctx, AuthorizeSignal); ; {
+		var raw json.RawMessage // so that a malformed signal is recorded, not dropped
+		signals.Receive(ctx, &raw)
+		var signal record.Authorization
+		//workflowcheck:ignore decoding is deterministic
+		malformed := json.Unmarshal(raw, &signal) != nil
+		decision := record.Decision{Authorization: bounded(signal), At: workflow.Now(ctx).UTC(), Effect: record.Malformed}
+		if !malformed {
+			decision.Effect = r.decide(signal)
+		}
+		if decision.Effect == record.Accepted || len(r.progress.Decisions) < maxIgnored {
+			r.progress.Decisions = append(r.progress.Decisions, decision)
+		}
+	}
+}
+
+func (r *run) decide(signal record.Authorization) record.Effect {
+	p := &r.progress
+	switch {
+	case signal.Choice != record.Approve && signal.Choice != record.Decline:
+		return record.Malformed
+	case signal.Digest != r.input.Digest:
+		return record.WrongDigest
+	case signal.Choice == record.Approve && p.Authorized, signal.Choice == record.Decline && p.CutShort == record.RunDeclined:
+		return record.Repeated
+	case p.Authorized || p.CutShort != "":
+		return record.Late
+	case signal.Choice == record.Approve:
+		p.Authorized = true
+	default:
+		p.CutShort = record.RunDeclined
+	}
+	return record.Accepted
+}
+
+func bounded(signal record.Authorization) record.Authorization {
+	const limit = 100
+	return record.Authorization{
+		Digest: text.Head(signal.Digest, limit), Choice: record.Choice(text.Head(string(signal.Choice), limit)),
+		Actor: text.Head(signal.Actor, limit), ID: text.Head(signal.ID, limit),
+	}
+}
+
+// awaitAuthorization reports whether lanes may start. Silence is never a yes.
+func (r *run) awaitAuthorization(ctx workflow.Context) (bool, error) {
+	p := &r.progress
+	if decided := func() bool { return p.Authorized || p.CutShort != "" }; !decided() {
+		options := workflow.AwaitOptions{Timeout: AuthorizationTimeout, TimerOptions: workflow.TimerOptions{Summary: "wait for authorization"}}
+		if _, err := workflow.AwaitWithOptions(ctx, options, decided); err != nil {
+			return false, err
+		}
+		if !decided() {
+			p.CutShort = record.RunTimedOut
+		}
+	}
+	if p.Authorized {
+		return true, nil
+	}
+	outcome := record.Outcome{Status: record.LaneCancelled}
+	switch p.CutShort { //nolint:exhaustive // only these, and a cancel, cut a run short
+	case record.RunDeclined:
+		outcome.Status = record.LaneDeclined
+	case record.RunTimedOut:
+		outcome = record.Outcome{Status: record.LaneTimedOut, Reason: record.Timeout, Detail: "nobody approved the run within a week"}
+	}
+	r.schedule.endPending(outcome)
+	return false, nil
+}

@@ -1,0 +1,68 @@
+package workflows
+
+import (
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"lanes/activities"
+	"lanes/internal/plan"
+	"lanes/internal/record"
+)
+
+// verificationGrace lets a verification that is nearly through when a cancel comes give its result.
+const verificationGrace = 3 * time.Second
+
+func (r *run) receiveCancels(ctx workflow.Context) {
+	for signals := workflow.GetSignalChannel(ctx, CancelSignal); ; {
+		var request Cancel
+		signals.Receive(ctx, &request)
+		if request.ID != "" && r.cancels[request.ID] {
+			continue
+		}
+		r.cancels[request.ID] = true
+		workflow.Go(ctx, func(ctx workflow.Context) {
+			if request.Lane == "" {
+				r.cancelRun(ctx)
+			} else if r.awaitPreflight(ctx) {
+				r.cancelLane(ctx, slices.IndexFunc(r.plan.Graph.Nodes, func(node plan.Node) bool { return node.ID == request.Lane }))
+			}
+		})
+	}
+}
+
+func (r *run) awaitPreflight(ctx workflow.Context) bool {
+	return workflow.Await(ctx, func() bool { return r.schedule != nil }) == nil
+}
+
+// cancelRun stops the lanes, and those that had succeeded are still merged and
+// verified. It is a cancel that comes during the verification which stops that.
+func (r *run) cancelRun(ctx workflow.Context) {
+	if r.progress.CutShort == "" {
+		r.progress.CutShort = record.RunCancelled
+	}
+	if phase := r.progress.Phase; phase == record.PhaseVerification || phase == record.PhaseLanding {
+		if workflow.Sleep(ctx, verificationGrace) == nil {
+			workflow.ExecuteActivity(step(ctx, "stop the verification"), act.Stop, activities.StopInput{Key: r.input.Key})
+		}
+		return
+	}
+	if r.awaitPreflight(ctx) {
+		for lane := range r.progress.Lanes {
+			r.cancelLane(ctx, lane)
+		}
+	}
+}
+
+func (r *run) cancelLane(ctx workflow.Context, lane int) {
+	switch {
+	case lane < 0:
+	case r.children[lane] != nil:
+		// Sending waits for the child's start. It fails only if the lane has ended by itself.
+		child := r.children[lane]
+		workflow.Go(ctx, func(ctx workflow.Context) { child.SignalChildWorkflow(ctx, stopSignal, nil) })
+	case r.progress.Lanes[lane].Status == record.LanePending:
+		r.schedule.decide(lane, record.Outcome{Status: record.LaneCancelled})
+	}
+}

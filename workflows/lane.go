@@ -1,0 +1,97 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/bits-and-blooms/bitset"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"lanes/activities"
+	"lanes/internal/execution"
+	"lanes/internal/lane"
+	"lanes/internal/record"
+	"lanes/internal/store"
+)
+
+// LaneInput starts one lane.
+type LaneInput struct {
+	Key store.Key `json:"key"`
+	ID  string    `json:"id"`
+	// Lane is its position in the plan.
+	Lane      int            `json:"lane"`
+	StartFrom *bitset.BitSet `json:"start_from"`
+	// Launches and Attempts are those that it has had before. Allowed is how many attempts it gets now.
+	Launches int `json:"launches,omitempty"`
+	Attempts int `json:"attempts,omitempty"`
+	Allowed  int `json:"allowed"`
+}
+
+// Lane runs the attempts of one lane. If it is not a success it fails, with its
+// record.LaneState as the failure's details.
+func Lane(ctx workflow.Context, input LaneInput) (record.LaneState, error) {
+	stopped := false
+	stop := func(ctx workflow.Context) {
+		stopped = true
+		workflow.ExecuteActivity(step(ctx, "stop"), act.Stop, activities.StopInput{Key: input.Key, ID: input.ID})
+	}
+	ctx = shield(ctx, stop)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		workflow.GetSignalChannel(ctx, stopSignal).Receive(ctx, nil)
+		stop(ctx)
+	})
+
+	next := activities.LaunchInput{Key: input.Key, ID: input.ID, Launch: lane.Request{
+		Lane: input.Lane, Number: input.Launches, Attempt: input.Attempts, StartFrom: input.StartFrom,
+	}}
+	for used := 1; ; used++ {
+		next.Launch.Attempt++
+		state := attempt(ctx, &next)
+		switch {
+		case state.Succeeded():
+			return state, nil
+		case used == input.Allowed || stopped || !repairable(state):
+			return state, notSuccess(fmt.Sprintf("%s: %s", input.ID, state.Status), string(state.Reason), state)
+		}
+	}
+}
+
+// attempt launches the lane, again after each crash, and has the last launch judged.
+func attempt(ctx workflow.Context, next *activities.LaunchInput) record.LaneState {
+	var err error
+	spawned := activities.SpawnResult{Interrupted: true}
+	for n := 0; spawned.Interrupted && err == nil && n < execution.MaxInterruptions; n++ {
+		next.Launch.Number++
+		spawned = activities.SpawnResult{}
+		err = workflow.ExecuteActivity(step(ctx, fmt.Sprintf("launch %d", next.Launch.Number)), act.Spawn, *next).Get(ctx, &spawned)
+	}
+	var state record.LaneState
+	if err == nil {
+		err = workflow.ExecuteActivity(step(ctx, "acceptance"), act.Judge, *next).Get(ctx, &state)
+	}
+	if err == nil {
+		return state
+	}
+	fault := activities.Fault(err)
+	// If this fails too, the run's Finish tries again.
+	_ = workflow.ExecuteActivity(step(ctx, "wind up"), act.Abandon, activities.AbandonInput{LaunchInput: *next, Fault: fault}).Get(ctx, nil)
+	return record.LaneState{Outcome: record.Failure(record.EngineError, fault), Launches: next.Launch.Number, Attempts: next.Launch.Attempt}
+}
+
+// repairable reports whether the failure is one that the lane itself could mend.
+func repairable(state record.LaneState) bool {
+	return state.Status != record.LaneCancelled && state.Reason != record.EngineError && state.Reason != record.MergeConflict
+}
+
+// stateOf waits for a Lane workflow and gives its state, however it ended.
+func stateOf(ctx workflow.Context, child workflow.Future, before record.LaneState) record.LaneState {
+	var state record.LaneState
+	err := child.Get(ctx, &state)
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); err == nil || ok && failure.Details(&state) == nil {
+		return state
+	}
+	before.Outcome = record.Failure(record.EngineError, "its workflow was ended from outside")
+	before.Launches++
+	return before
+}

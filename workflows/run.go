@@ -1,0 +1,144 @@
+package workflows
+
+import (
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"lanes/activities"
+	"lanes/internal/record"
+)
+
+// run is the state of one execution.
+type run struct {
+	input    RunInput
+	progress record.Progress
+	plan     activities.PreflightResult
+	// schedule is nil until preflight has passed. It shares progress.Lanes.
+	schedule *schedule
+	children map[int]workflow.ChildWorkflowFuture
+	cancels  map[string]bool // the requests that were handled, by their ids
+}
+
+// Run executes a run: preflight, authorization, lanes, merge and verify. It
+// fails unless the run is a success, so that Temporal shows no other as one.
+func Run(ctx workflow.Context, input RunInput) error {
+	r := &run{input: input, children: map[int]workflow.ChildWorkflowFuture{}, cancels: map[string]bool{}}
+	r.progress = record.Progress{Phase: record.PhaseAuthorization, Authorized: input.Approved}
+	if err := workflow.SetQueryHandler(ctx, ProgressQuery, func() (record.Progress, error) { return r.progress, nil }); err != nil {
+		return err
+	}
+	ctx = shield(ctx, r.cancelRun)
+	workflow.Go(ctx, r.receiveAuthorizations)
+	workflow.Go(ctx, r.receiveCancels)
+
+	if err := r.execute(ctx); err != nil {
+		r.progress.Fault = "The engine failed: " + activities.Fault(err)
+	}
+
+	final := r.progress
+	final.Phase = record.PhaseEnded
+	err := workflow.ExecuteActivity(step(ctx, "store the record"), act.Finish, activities.FinishInput{Key: input.Key, Progress: final}).Get(ctx, nil)
+	r.progress.Phase = record.PhaseEnded
+	if status := final.Status(); err == nil && status != record.RunSuccess {
+		return notSuccess("the run ended as "+string(status), string(status))
+	}
+	return err
+}
+
+func (r *run) execute(ctx workflow.Context) error {
+	if err := r.preflight(ctx); err != nil {
+		return err
+	}
+	if authorized, err := r.awaitAuthorization(ctx); !authorized {
+		return err
+	}
+	if err := r.runLanes(ctx); err != nil {
+		return err
+	}
+	if err := r.mergeAndVerify(ctx); err != nil {
+		return err
+	}
+	return r.land(ctx)
+}
+
+func (r *run) preflight(ctx workflow.Context) error {
+	input := activities.PreflightInput{Key: r.input.Key, Digest: r.input.Digest}
+	if err := workflow.ExecuteActivity(step(ctx, "preflight"), act.Preflight, input).Get(ctx, &r.plan); err != nil {
+		return err
+	}
+	r.progress.Lanes = r.plan.Lanes
+	r.schedule = &schedule{graph: r.plan.Graph, lanes: r.progress.Lanes, concurrency: r.plan.Concurrency}
+	return nil
+}
+
+// runLanes starts each lane as soon as those before it have ended, and returns when all have.
+func (r *run) runLanes(ctx workflow.Context) error {
+	r.progress.Phase = record.PhaseLanes
+	for {
+		if r.progress.CutShort != "" {
+			r.schedule.endPending(record.Outcome{Status: record.LaneCancelled})
+		}
+		r.schedule.settle()
+		for _, lane := range r.schedule.start() {
+			r.startLane(ctx, lane)
+		}
+		if len(r.children) == 0 {
+			return nil
+		}
+		version := r.schedule.version
+		if err := workflow.Await(ctx, func() bool { return r.schedule.version != version }); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) startLane(ctx workflow.Context, lane int) {
+	id, before := r.plan.Graph.Nodes[lane].ID, r.progress.Lanes[lane]
+	options := workflow.ChildWorkflowOptions{WorkflowID: laneID(r.input.Key, id), StaticSummary: id}
+	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), Lane, LaneInput{
+		Key: r.input.Key, ID: id, Lane: lane, StartFrom: r.schedule.startFrom(lane),
+		Launches: before.Launches, Attempts: before.Attempts, Allowed: r.plan.Attempts[lane],
+	})
+	r.children[lane] = child
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		state := stateOf(ctx, child, before)
+		delete(r.children, lane)
+		r.schedule.end(lane, state)
+	})
+}
+
+func (r *run) mergeAndVerify(ctx workflow.Context) error {
+	if !r.schedule.hasUnmerged() {
+		return nil
+	}
+	r.progress.Phase = record.PhaseVerification
+	var result activities.MergeResult
+	input := activities.WritersInput{Key: r.input.Key, Writers: r.schedule.writers()}
+	err := workflow.ExecuteActivity(step(ctx, "merge and verify"), act.MergeAndVerify, input).Get(ctx, &result)
+	switch {
+	case err != nil:
+		r.schedule.leaveUnmerged(record.Failure(record.EngineError, "it passed its own checks, but the merge could not be verified"))
+	case result.Stopped:
+		r.schedule.leaveUnmerged(record.Outcome{Status: record.LaneCancelled, Detail: "it passed its own checks, but the merge was not verified"})
+	}
+	for _, out := range result.LeftOut {
+		r.progress.Lanes[out.Lane].Outcome = record.Outcome{Status: out.Status, Reason: out.Reason}
+	}
+	return err
+}
+
+func (r *run) land(ctx workflow.Context) error {
+	if !r.plan.Land || r.progress.CutShort != "" {
+		return nil
+	}
+	r.progress.Phase = record.PhaseLanding
+	input := activities.WritersInput{Key: r.input.Key, Writers: r.schedule.writers()}
+	return workflow.ExecuteActivity(step(ctx, "land"), act.Land, input).Get(ctx, nil)
+}
+
+// notSuccess ends a workflow that did its job, with an outcome that is not a success.
+func notSuccess(message, kind string, details ...any) error {
+	return temporal.NewApplicationErrorWithOptions(message, kind, temporal.ApplicationErrorOptions{
+		NonRetryable: true, Details: details, Category: temporal.ApplicationErrorCategoryBenign,
+	})
+}

@@ -1,0 +1,141 @@
+package workflows
+
+import (
+	"fmt"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"lanes/internal/plan"
+	"lanes/internal/record"
+	"lanes/internal/report"
+)
+
+// schedule decides which lanes start and what one lane's outcome means for the
+// others. It knows nothing of Temporal.
+type schedule struct {
+	graph       plan.Graph
+	lanes       []record.LaneState
+	concurrency int
+	// version grows whenever a lane ends.
+	version int
+}
+
+func (s *schedule) where(matches func(lane int, state record.LaneState) bool) *bitset.BitSet {
+	lanes := new(bitset.BitSet)
+	for lane, state := range s.lanes {
+		if matches(lane, state) {
+			lanes.Set(uint(lane))
+		}
+	}
+	return lanes
+}
+
+// writers are those that are a success so far.
+func (s *schedule) writers() *bitset.BitSet {
+	return s.where(func(lane int, state record.LaneState) bool { return state.Succeeded() && s.graph.Nodes[lane].Writes })
+}
+
+// startFrom gives the writers whose work a lane starts with.
+func (s *schedule) startFrom(lane int) *bitset.BitSet {
+	return s.writers().Intersection(s.graph.Nodes[lane].Follows)
+}
+
+// start marks as running, and gives, the lanes that can start now.
+func (s *schedule) start() []int {
+	open := s.where(func(_ int, state record.LaneState) bool { return !state.Status.Ended() })
+	running := s.where(func(_ int, state record.LaneState) bool { return state.Status == record.LaneRunning })
+	var started []int
+	for _, lane := range s.graph.Order {
+		if int(running.Count())+len(started) >= s.concurrency {
+			break
+		}
+		if s.lanes[lane].Status == record.LanePending && s.graph.Nodes[lane].Follows.IntersectionCardinality(open) == 0 {
+			s.lanes[lane].Status = record.LaneRunning
+			started = append(started, lane)
+		}
+	}
+	return started
+}
+
+// end takes the state that a lane's workflow ended with.
+func (s *schedule) end(lane int, state record.LaneState) {
+	s.lanes[lane] = state
+	s.version++
+}
+
+// decide ends a lane, or overrules its success.
+func (s *schedule) decide(lane int, outcome record.Outcome) {
+	s.lanes[lane].Outcome = outcome
+	s.version++
+}
+
+func (s *schedule) endPending(outcome record.Outcome) {
+	for lane, state := range s.lanes {
+		if state.Status == record.LanePending {
+			s.decide(lane, outcome)
+		}
+	}
+}
+
+// settle draws the consequences of the lanes that have ended.
+func (s *schedule) settle() {
+	for before := -1; before != s.version; {
+		before = s.version
+		s.applyReviews()
+		s.skipDependents()
+	}
+}
+
+// isUnmerged reports whether a lane is a writer whose success has yet to be verified with the others.
+func (s *schedule) isUnmerged(lane int, state record.LaneState) bool {
+	return s.graph.Nodes[lane].Writes && state.Succeeded() && !state.Settled
+}
+
+func (s *schedule) hasUnmerged() bool { return s.where(s.isUnmerged).Any() }
+
+func (s *schedule) leaveUnmerged(outcome record.Outcome) {
+	for lane, state := range s.lanes {
+		if s.isUnmerged(lane, state) {
+			s.decide(lane, outcome)
+			s.lanes[lane].AwaitsMerge = true
+		}
+	}
+}
+
+// applyReviews fails each writer with a reviewer that ended without a PASS, for whatever reason.
+func (s *schedule) applyReviews() {
+	for reviewer, review := range s.lanes {
+		node := s.graph.Nodes[reviewer]
+		if !review.Status.Ended() || review.Succeeded() && review.Verdict == report.Pass || node.Reviews.None() {
+			continue
+		}
+		detail := fmt.Sprintf("its reviewer %s gave no verdict (%s)", node.ID, review.Status)
+		if review.Verdict != "" && review.Verdict != report.Pass {
+			detail = fmt.Sprintf("its reviewer %s gave the verdict %s", node.ID, review.Verdict)
+		} else if review.Status == record.LaneFailed {
+			detail = fmt.Sprintf("its reviewer %s did not pass it", node.ID)
+		}
+		for _, writer := range s.graph.InOrder(node.Reviews) {
+			if s.isUnmerged(writer, s.lanes[writer]) {
+				s.decide(writer, record.Failure(record.ReviewFailed, detail))
+			}
+		}
+	}
+}
+
+// skipDependents leaves out the lanes that need one which is not a success: those
+// yet to start, and writers that have built on work which was rejected since.
+func (s *schedule) skipDependents() {
+	failed := s.where(func(_ int, state record.LaneState) bool { return state.Status.Ended() && !state.Succeeded() })
+	if failed.None() {
+		return
+	}
+	for _, lane := range s.graph.Order {
+		if state := s.lanes[lane]; state.Status != record.LanePending && !s.isUnmerged(lane, state) {
+			continue
+		}
+		if missing := s.graph.Nodes[lane].Needs.Intersection(failed); missing.Any() {
+			s.decide(lane, record.Skipped(s.graph.Nodes[s.graph.InOrder(missing)[0]].ID))
+		}
+	}
+}
