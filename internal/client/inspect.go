@@ -113,11 +113,8 @@ func stepsIn(dir string) ([]Step, error) {
 	}
 	steps := make([]Step, len(jobs))
 	for i, job := range jobs {
-		spec, err := job.Spec()
-		if err != nil {
-			return nil, err
-		}
-		step := Step{Launch: number, Kind: record.StepKind(spec.Kind), Command: spec.Command, Files: []string{job.Output(), job.Stderr()}}
+		label := job.Label()
+		step := Step{Launch: number, Kind: record.StepKind(label.Kind), Command: label.Command, Files: []string{job.Output(), job.Stderr()}}
 		if full := filepath.Join(dir, lane.FullReportFile); step.Kind == record.StepRun && statefile.Exists(full) {
 			step.Files = append(step.Files, full)
 		}

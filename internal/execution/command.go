@@ -67,8 +67,8 @@ func (x *Execution) RunJob(ctx context.Context, place Place, dir string, command
 		sandbox.Prepare(invocation.Rules...)
 		rules := append(confine.Rules(confine.Writable, w.Dir(), w.Scratch()), invocation.Rules...)
 		return process.Start{
+			Label: process.Label{Kind: string(command.Kind), Command: command.Text},
 			Spec: process.Spec{
-				Kind: string(command.Kind), Command: command.Text,
 				Argv: sandbox.Wrap(invocation.Argv, w.Dir(), rules...), Wrapped: sandbox.Active(), Dir: w.Dir(),
 				Stdin: command.Stdin, SplitStderr: command.SplitStderr, Timeout: command.Timeout, IdleTimeout: command.IdleTimeout,
 			},

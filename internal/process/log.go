@@ -34,8 +34,21 @@ func Jobs(dir string) ([]Job, error) {
 // Started reports whether the job's command was ever started.
 func (j Job) Started() bool { return statefile.Exists(j.path(supervisor.StateFile)) }
 
-// Spec gives what the job runs.
-func (j Job) Spec() (*Spec, error) { return statefile.Require[Spec](j.path(supervisor.SpecFile)) }
+const labelFile = "label.json"
+
+// Label says what a job is to someone who reads its log.
+type Label struct {
+	Kind    string `json:"kind"`
+	Command string `json:"command"`
+}
+
+// Label gives the job's label, which is empty if a power cut took it.
+func (j Job) Label() Label {
+	if label, _ := statefile.Read[Label](j.path(labelFile)); label != nil {
+		return *label
+	}
+	return Label{}
+}
 
 // Exit gives the job's recorded end, or nil if there is none.
 func (j Job) Exit() (*Exit, error) {

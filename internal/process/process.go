@@ -7,6 +7,7 @@
 package process
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -44,8 +45,9 @@ type Job struct{ Dir string }
 
 // Start is what it takes to start a job.
 type Start struct {
-	Spec Spec
-	Env  []string
+	Label Label
+	Spec  Spec
+	Env   []string
 }
 
 // Run sees the job to its end, and calls prepare only if it has yet to start.
@@ -156,11 +158,11 @@ func (j Job) launch(lock *os.File, prepare func() (Start, error)) (<-chan error,
 		return nil, err
 	}
 	start.Spec.Marker = j.marker()
-	spec, err := json.Marshal(start.Spec)
+	label, err := json.Marshal(start.Label)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(j.path(supervisor.SpecFile), spec, 0o600); err != nil {
+	if err := os.WriteFile(j.path(labelFile), label, 0o600); err != nil {
 		return nil, err
 	}
 	if err := syscall.Mkfifo(j.path(supervisor.ControlFile), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -177,7 +179,8 @@ func (j Job) launch(lock *os.File, prepare func() (Start, error)) (<-chan error,
 	}
 	var stderr strings.Builder
 	cmd := &exec.Cmd{
-		Path: self, Args: []string{supervisor.Name, j.Dir}, Dir: "/", Env: start.Env, Stderr: &stderr,
+		Path: self, Args: []string{supervisor.Name, j.Dir}, Dir: "/", Env: start.Env,
+		Stdin: bytes.NewReader(start.Spec.Encode()), Stderr: &stderr,
 		ExtraFiles: []*os.File{lock, control}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := cmd.Start(); err != nil {

@@ -73,6 +73,7 @@ func Start(settings engine.ServerConfig) (address string, stop func() error, err
 		hosts[service] = static.SingleLocalHost(net.JoinHostPort(engine.Loopback, strconv.Itoa(ports[i])))
 	}
 	address = hosts[primitives.FrontendService].Self
+	hosts[primitives.WorkerService] = static.SingleLocalHost(address) // it has to be listed, and is never called
 	configure(cfg, address, settings.Database)
 
 	server, err := temporal.NewServer(

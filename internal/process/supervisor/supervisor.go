@@ -6,12 +6,12 @@
 // It takes over during package initialization, before the hundreds of packages
 // of the Temporal server have run theirs, which is most of what the program
 // costs to start. Go initializes a package as soon as its imports are ready, so
-// keep these few: os/exec, os/signal, log or net would each put it behind the rest.
+// keep these few: fmt, encoding/json and even strings would each put it behind two hundred others.
 package supervisor
 
 import (
-	"encoding/json"
-	"fmt"
+	"bytes"
+	"io"
 	"os"
 	"sync/atomic"
 	"syscall"
@@ -26,7 +26,7 @@ const (
 	// shutdownDoubt is how long a job that was killed from outside stays unrecorded.
 	shutdownDoubt = time.Second
 	tick          = 250 * time.Millisecond
-	stateSize     = 256
+	stateSize     = 64
 )
 
 func init() {
@@ -34,7 +34,7 @@ func init() {
 		return
 	}
 	if err := supervise(os.Args[1]); err != nil {
-		fmt.Fprintln(os.Stderr, err)
+		_, _ = os.Stderr.WriteString(err.Error() + "\n")
 		os.Exit(1)
 	}
 	os.Exit(0)
@@ -53,11 +53,11 @@ func supervise(dir string) error {
 	syscall.CloseOnExec(lockFD)
 	syscall.CloseOnExec(controlFD)
 	j := &job{status: make(chan int, 1), reaped: make(chan struct{})}
-	data, err := os.ReadFile(dir + "/" + SpecFile)
+	data, err := io.ReadAll(os.Stdin)
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(data, &j.spec); err != nil {
+	if j.spec, err = decodeSpec(data); err != nil {
 		return err
 	}
 	files, err := j.openFiles(dir)
@@ -72,10 +72,7 @@ func supervise(dir string) error {
 	for _, o := range j.outputs {
 		o.finish()
 	}
-	if data, err = json.Marshal(exit); err != nil {
-		return err
-	}
-	if _, err := state.WriteAt(data, 0); err != nil {
+	if _, err := state.WriteAt([]byte(exit.encode()), 0); err != nil {
 		return err
 	}
 	return state.Sync()
@@ -89,7 +86,7 @@ func markStarted(dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err = fmt.Fprintf(state, "%*s\n", stateSize-1, ""); err == nil {
+	if _, err = state.Write(append(bytes.Repeat([]byte(" "), stateSize), '\n')); err == nil {
 		err = syscall.Fsync(lockFD)
 	}
 	if err != nil {
@@ -123,7 +120,7 @@ func (j *job) run(files []*os.File) Exit {
 		Dir: j.spec.Dir, Env: append(os.Environ(), markerVariable+"="+j.spec.Marker), Files: files, Sys: attributes,
 	})
 	if err != nil {
-		_, _ = fmt.Fprintln(files[2], err)
+		_, _ = files[2].WriteString(err.Error() + "\n")
 	}
 	for _, file := range files {
 		_ = file.Close()
