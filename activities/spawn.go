@@ -16,31 +16,18 @@ type LaunchInput struct {
 	Launch lane.Request `json:"launch"`
 }
 
-// SpawnResult says what the lane needs next.
-type SpawnResult struct {
-	// Interrupted asks for another launch. Otherwise this one is ready for Judge.
-	Interrupted bool `json:"interrupted,omitempty"`
-}
-
-// Spawn starts the lane through its backend, or attaches to it, and saves its work under a ref.
-func (a *Activities) Spawn(ctx context.Context, input LaunchInput) (result SpawnResult, err error) {
+// Spawn starts the lane through its backend, or attaches to it, saves its work
+// under a ref and judges that. These are one activity because each further one
+// would cost more than all the engine's own work on a short lane.
+func (a *Activities) Spawn(ctx context.Context, input LaunchInput) (state record.LaneState, err error) {
 	err = a.perform(ctx, input.Key, input.ID, func(x *execution.Execution) (err error) {
-		result.Interrupted, err = lane.Spawn(ctx, x, input.Launch)
-		return err
-	})
-	return result, err
-}
-
-// Judge runs the lane's acceptance and gives its state.
-func (a *Activities) Judge(ctx context.Context, input LaunchInput) (state record.LaneState, err error) {
-	err = a.perform(ctx, input.Key, input.ID, func(x *execution.Execution) (err error) {
-		state, err = lane.Judge(ctx, x, input.Launch)
+		state, err = lane.Run(ctx, x, input.Launch)
 		return err
 	})
 	return state, err
 }
 
-// AbandonInput names a launch in which Spawn or Judge failed, and how.
+// AbandonInput names a launch in which Spawn failed, and how.
 type AbandonInput struct {
 	LaunchInput
 	Fault string `json:"fault"`

@@ -5,6 +5,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +42,9 @@ func Serve(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, host.Close()) }()
+
+	// The heap is small and turns over fast, so the default would collect many times a run.
+	debug.SetGCPercent(200)
 
 	var used atomic.Int64
 	used.Store(time.Now().UnixNano())

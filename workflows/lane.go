@@ -57,18 +57,14 @@ func Lane(ctx workflow.Context, input LaneInput) (record.LaneState, error) {
 	}
 }
 
-// attempt launches the lane, again after each crash, and has the last launch judged.
+// attempt launches the lane, and again after each crash.
 func attempt(ctx workflow.Context, next *activities.LaunchInput) record.LaneState {
 	var err error
-	spawned := activities.SpawnResult{Interrupted: true}
-	for n := 0; spawned.Interrupted && err == nil && n < execution.MaxInterruptions; n++ {
-		next.Launch.Number++
-		spawned = activities.SpawnResult{}
-		err = workflow.ExecuteActivity(step(ctx, fmt.Sprintf("launch %d", next.Launch.Number)), act.Spawn, *next).Get(ctx, &spawned)
-	}
-	var state record.LaneState
-	if err == nil {
-		err = workflow.ExecuteActivity(step(ctx, "acceptance"), act.Judge, *next).Get(ctx, &state)
+	state := record.LaneState{Outcome: record.Outcome{Status: record.LaunchInterrupted}}
+	for n := 1; state.Status == record.LaunchInterrupted && err == nil; n++ {
+		next.Launch.Number, next.Launch.Final = next.Launch.Number+1, n == execution.MaxInterruptions
+		state = record.LaneState{}
+		err = workflow.ExecuteActivity(step(ctx, fmt.Sprintf("launch %d", next.Launch.Number)), act.Spawn, *next).Get(ctx, &state)
 	}
 	if err == nil {
 		return state

@@ -64,15 +64,6 @@ func (r *Run) Decide(ctx context.Context, choice record.Choice, digest string) (
 	return now, refuse("the run %s is no longer waiting", r.ID())
 }
 
-// until is watch that looks at once.
-func (r *Run) until(ctx context.Context, enough func(*record.Run) bool) (*record.Run, error) {
-	now, err := r.Record(ctx)
-	if err != nil || enough(now) || now.Ended() {
-		return now, err
-	}
-	return r.watch(ctx, enough)
-}
-
 // Cancel stops a lane, or with an empty id the run, and returns once the
 // processes are gone. Lanes that had succeeded are still merged and verified.
 func (r *Run) Cancel(ctx context.Context, lane string, changed func(*record.Run)) (*record.Run, error) {

@@ -10,21 +10,38 @@ import (
 	"lanes/internal/record"
 )
 
-// minRefresh spaces the looks at a busy run, each of which takes time from the engine.
-const minRefresh = 300 * time.Millisecond
+// Each look at a run takes time from the engine.
+const (
+	// firstLook is the wait after a dispatch. A quick run is over before then.
+	firstLook  = 600 * time.Millisecond
+	minRefresh = 200 * time.Millisecond
+)
 
 // Follow calls changed with the record whenever the run has moved, until it has
 // ended or needs a person.
 func (r *Run) Follow(ctx context.Context, changed func(*record.Run)) (*record.Run, error) {
-	return r.watch(ctx, func(now *record.Run) bool {
+	enough := func(now *record.Run) bool {
 		changed(now)
 		return now.Status == record.RunWaiting
-	})
+	}
+	if r.dispatched {
+		return r.watch(ctx, firstLook, enough)
+	}
+	return r.until(ctx, enough)
+}
+
+// until is watch that looks at once.
+func (r *Run) until(ctx context.Context, enough func(*record.Run) bool) (*record.Run, error) {
+	now, err := r.Record(ctx)
+	if err != nil || enough(now) || now.Ended() {
+		return now, err
+	}
+	return r.watch(ctx, minRefresh, enough)
 }
 
 // watch gives the first record that enough accepts, or the final one. It waits
 // on the workflow's history, and so costs nothing while nothing happens.
-func (r *Run) watch(ctx context.Context, enough func(*record.Run) bool) (*record.Run, error) {
+func (r *Run) watch(ctx context.Context, delay time.Duration, enough func(*record.Run) bool) (*record.Run, error) {
 	for {
 		now, err := r.execution.Record()
 		if now != nil {
@@ -34,7 +51,7 @@ func (r *Run) watch(ctx context.Context, enough func(*record.Run) bool) (*record
 			return now, err
 		}
 		err = r.client.call(ctx, func(conn *engine.Connection) (err error) {
-			now, err = r.watchOn(ctx, conn, enough)
+			now, err = r.watchOn(ctx, conn, delay, enough)
 			return err
 		})
 		if now != nil || err != nil {
@@ -44,13 +61,12 @@ func (r *Run) watch(ctx context.Context, enough func(*record.Run) bool) (*record
 }
 
 // watchOn gives nil once the connection or the workflow is another.
-func (r *Run) watchOn(ctx context.Context, conn *engine.Connection, enough func(*record.Run) bool) (*record.Run, error) {
+func (r *Run) watchOn(ctx context.Context, conn *engine.Connection, delay time.Duration, enough func(*record.Run) bool) (*record.Run, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	closed, moved := make(chan error, 1), make(chan struct{}, 1)
 	go func() { closed <- r.history(ctx, conn, enums.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT, func() {}) }()
-	// A quick run is over before this begins.
-	later := time.AfterFunc(minRefresh, func() {
+	later := time.AfterFunc(delay, func() {
 		// Whatever ends this ends the wait for the close too.
 		_ = r.history(ctx, conn, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT, func() {
 			select {

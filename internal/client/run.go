@@ -26,6 +26,8 @@ type Run struct {
 	client    *Client
 	checkout  git.Checkout
 	execution store.Execution
+	// dispatched says that this very command has just set it going.
+	dispatched bool
 	// These two are read when first needed.
 	submission *store.Submission
 	manifest   *preflight.Manifest

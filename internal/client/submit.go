@@ -89,6 +89,7 @@ func (c *Client) dispatch(ctx context.Context, run *Run, attached, yes bool) (*S
 		approval = c.authorization(submission.Digest, record.Approve, "delegation_policy: auto")
 	}
 	submitted.Waiting = submitted.Waiting && approval == nil
+	run.dispatched = !submitted.Waiting
 	return submitted, run.start(ctx, submission.Approved, approval)
 }
 

@@ -1,9 +1,11 @@
-// Package lane carries out the steps of one launch of a lane: Spawn prepares a
-// workspace, runs the backend and saves its work under a ref; Judge runs the
-// acceptance. Each step may be repeated at any point, and does nothing twice.
+// Package lane carries out one launch of a lane: prepare a workspace, run setup
+// and the backend, save the work under a ref, check its scope, run the
+// acceptance. It may be repeated from any point, and does nothing twice.
 package lane
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -40,6 +42,8 @@ type Request struct {
 	Attempt int `json:"attempt"`
 	// StartFrom are the writers whose work the lane starts with.
 	StartFrom *bitset.BitSet `json:"start_from"`
+	// Final says that no further launch follows if a crash cuts this one short.
+	Final bool `json:"final,omitempty"`
 }
 
 // launch is one launch while a step works on it.
@@ -52,6 +56,57 @@ type launch struct {
 	// state is nil until the workspace is prepared.
 	state     *store.Launch
 	workspace *workspace.Workspace
+}
+
+// Run takes a launch from wherever it stands to its end, and gives the lane's
+// state. If that is interrupted, the lane keeps its workspace for the next launch.
+func Run(ctx context.Context, x *execution.Execution, request Request) (record.LaneState, error) {
+	l, err := open(x, request)
+	if err != nil {
+		return record.LaneState{}, err
+	}
+	if err := l.advance(ctx); errors.Is(err, execution.ErrStopped) { // before it began
+		return record.LaneState{Outcome: cancelled, Launches: request.Number - 1, Attempts: request.Attempt - 1}, l.workspace.Release()
+	} else if err != nil {
+		return record.LaneState{}, err
+	}
+	// The detail may quote output, and so stays out of history.
+	state := record.LaneState{
+		Outcome: record.Outcome{Status: l.state.Status, Reason: l.state.Reason},
+		Verdict: l.state.Work.Verdict, Launches: l.state.Number, Attempts: l.state.Attempt,
+	}
+	if l.state.Outcome == interrupted {
+		return state, nil
+	}
+	return state, l.workspace.Release()
+}
+
+// advance takes the steps that are still to take.
+func (l *launch) advance(ctx context.Context) (err error) {
+	if l.state == nil {
+		if l.workspace, err = l.x.Lease(ctx, l.task.ID); err != nil {
+			return err
+		}
+		if err := l.x.NoteCheckout(ctx); err != nil {
+			return err
+		}
+		if err := l.prepare(ctx); err != nil {
+			return err
+		}
+	}
+	if l.state.Outcome == undecided && l.state.SavedAt.IsZero() {
+		if err := l.spawn(ctx); err != nil {
+			return err
+		}
+	}
+	if l.state.Outcome != undecided {
+		return nil
+	}
+	outcome, err := l.accept(ctx)
+	if err != nil {
+		return err
+	}
+	return l.end(outcome)
 }
 
 func open(x *execution.Execution, request Request) (*launch, error) {

@@ -26,6 +26,9 @@ const (
 
 // prepare brings the workspace to the state that the launch begins in, and writes the brief.
 func (l *launch) prepare(ctx context.Context) error {
+	if l.x.IsStopped(l.task.ID) {
+		return execution.ErrStopped
+	}
 	previous, err := l.x.Run().Launch(l.task.ID, l.request.Number-1)
 	if err != nil {
 		return err

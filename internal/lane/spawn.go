@@ -15,40 +15,19 @@ import (
 	"lanes/internal/text"
 )
 
-// Spawn starts the launch's process, or attaches to it if it was started, and
-// saves what it wrote under a ref. It reports whether a crash cut the launch
-// short, so that the lane needs another. Otherwise Judge comes next.
-func Spawn(ctx context.Context, x *execution.Execution, request Request) (wasInterrupted bool, err error) {
-	l, err := open(x, request)
+// spawn starts the launch's process, or attaches to it if it was started, and saves what it wrote.
+func (l *launch) spawn(ctx context.Context) error {
+	outcome, err := l.setUp(ctx)
+	if err == nil && outcome == undecided {
+		outcome, err = l.run(ctx)
+	}
 	if err != nil {
-		return false, err
+		return err
 	}
-	if l.state == nil {
-		if x.IsStopped(l.task.ID) {
-			return false, nil
-		}
-		if l.workspace, err = x.Lease(ctx, l.task.ID); errors.Is(err, execution.ErrStopped) {
-			return false, nil
-		} else if err != nil {
-			return false, err
-		}
-		if err := errors.Join(x.NoteCheckout(ctx), l.prepare(ctx)); err != nil {
-			return false, err
-		}
+	if outcome == interrupted && l.request.Final {
+		outcome = record.Failure(record.AgentError, fmt.Sprintf("its process was killed from outside %d times", execution.MaxInterruptions))
 	}
-	if l.state.SavedAt.IsZero() && l.state.Outcome == undecided {
-		outcome, err := l.setUp(ctx)
-		if err == nil && outcome == undecided {
-			outcome, err = l.run(ctx)
-		}
-		if err == nil {
-			err = l.save(ctx, outcome)
-		}
-		if err != nil {
-			return false, err
-		}
-	}
-	return l.state.Status == record.LaunchInterrupted, nil
+	return l.save(ctx, outcome)
 }
 
 func (l *launch) job() process.Job { return process.Job{Dir: l.path(runFolder)} }

@@ -75,7 +75,10 @@ func supervise(dir string) error {
 	if _, err := state.WriteAt([]byte(exit.encode()), 0); err != nil {
 		return err
 	}
-	return state.Sync()
+	if err := state.Sync(); err != nil {
+		return err
+	}
+	return syscall.Close(lockFD) // now, since it takes a while for a process of this size to go
 }
 
 // markStarted makes sure that the job never starts twice. It also takes the
