@@ -5,6 +5,7 @@ package workflows
 
 import (
 	"fmt"
+	"net/url"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -46,12 +47,13 @@ type Cancel struct {
 	ID string `json:"id,omitempty"`
 }
 
-// RunID is the workflow id of an execution.
+// RunID is the workflow id of an execution. It has to be ASCII: the SDK sends
+// it in a gRPC header, and a workflow with any other id never gets anywhere.
 func RunID(key store.Key) string {
-	return fmt.Sprintf("%s@%.8s:%d", key.Run, key.Repo, key.Execution)
+	return fmt.Sprintf("%s@%.8s:%d", url.PathEscape(key.Run), key.Repo, key.Execution)
 }
 
-func laneID(key store.Key, lane string) string { return RunID(key) + "/" + lane }
+func laneID(key store.Key, lane string) string { return RunID(key) + "/" + url.PathEscape(lane) }
 
 // act names the activities. Temporal calls them on the worker's own value.
 var act *activities.Activities

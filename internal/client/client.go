@@ -3,6 +3,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -77,7 +78,7 @@ func (c *Client) connect(ctx context.Context) (err error) {
 	defer cancel()
 	endpoint, err := engine.Launcher{Home: c.Home, Env: c.env, IdleExit: c.Settings.IdleExit}.Ensure(ctx)
 	if err != nil {
-		return err
+		return cmp.Or(c.Home.CheckSpace(), err)
 	}
 	connection, err := engine.Dial(c.Home, *endpoint)
 	if err == nil {
@@ -90,13 +91,16 @@ func (c *Client) connect(ctx context.Context) (err error) {
 func (c *Client) call(ctx context.Context, talk func(*engine.Connection) error) error {
 	const maxShortLives, shortLife = 20, 5 * time.Second
 	for deaths := 1; ; deaths++ {
-		if err := c.connect(ctx); err != nil {
+		// On a full disk the engine does not fail: it stops answering.
+		if err := cmp.Or(c.connect(ctx), c.Home.CheckSpace()); err != nil {
 			return err
 		}
 		began, connection := time.Now(), c.connection
 		err := talk(connection)
-		if err == nil || ctx.Err() != nil || !connection.Lost() {
+		if err == nil || ctx.Err() != nil {
 			return err
+		} else if !connection.Lost() {
+			return cmp.Or(c.Home.CheckSpace(), err)
 		}
 		if c.connection == connection { // else a call within talk has replaced it
 			c.Close()
@@ -130,11 +134,21 @@ func (c *Client) checkout(ctx context.Context) (git.Checkout, error) {
 	return checkout, BadInput(err)
 }
 
+// openStore starts the engine, so that open runs go on. What is stored can be
+// read and freed without it, which is what a user with a full disk needs.
+func (c *Client) openStore(ctx context.Context) error {
+	err := c.connect(ctx)
+	if err != nil && c.Home.CheckSpace() != nil && c.Home.HasCurrentFormat() {
+		return nil
+	}
+	return err
+}
+
 // repo gives the store of the repository at hand, which is nil if that has no runs.
 func (c *Client) repo(ctx context.Context) (git.Checkout, *store.Repo, error) {
 	checkout, err := c.checkout(ctx)
 	if err == nil {
-		err = c.connect(ctx)
+		err = c.openStore(ctx)
 	}
 	if err != nil {
 		return checkout, nil, err

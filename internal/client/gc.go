@@ -22,7 +22,7 @@ func (c *Client) GC(ctx context.Context, request GCRequest) (items []gc.Item, er
 	if err := c.notInLane(); err != nil {
 		return nil, err
 	}
-	if err := c.connect(ctx); err != nil {
+	if err := c.openStore(ctx); err != nil {
 		return nil, err
 	}
 	if len(request.Drop) == 0 {

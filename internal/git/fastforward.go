@@ -44,7 +44,8 @@ func (c Checkout) FastForward(ctx context.Context, move FastForward) error {
 		return err
 	}
 	err = c.fastForwardLocked(ctx, move, index, resumed)
-	if ctx.Err() == nil { // else the lock tells the next try that files may be half written
+	// A lock that stays tells the next try that files may be half written.
+	if failure, failed := errors.AsType[*Error](err); err == nil || ctx.Err() == nil && (!failed || !failure.wasKilled()) {
 		unlock()
 	}
 	return err
@@ -72,7 +73,7 @@ func (c Checkout) fastForwardLocked(ctx context.Context, move FastForward, index
 		return err
 	}
 	if err := scratch.do(ctx, "read-tree", "-m", "-u", string(from), string(move.To)); err != nil {
-		if failure, ok := errors.AsType[*Error](err); ok && ctx.Err() == nil {
+		if failure, ok := errors.AsType[*Error](err); ok && !failure.wasKilled() {
 			return &BlockedError{fmt.Sprintf("git cannot update the files in %s: %s", c.Root, failure.Stderr)}
 		}
 		return err
@@ -125,12 +126,39 @@ func (c Checkout) expendable(ctx context.Context, scratch call, move FastForward
 	if err := inspect(resumed); err != nil { // what is in the files
 		return nil, err
 	}
-	if len(precious) > 0 {
+	if precious = append(precious, c.inTheWay(files)...); len(precious) > 0 {
 		slices.Sort(precious)
 		return nil, &BlockedError{fmt.Sprintf("it would overwrite uncommitted changes to %s in %s; commit or stash them",
 			text.List(slices.Compact(precious), 5), c.Root)}
 	}
 	return present, nil
+}
+
+// inTheWay lists the files that stand where the changes need a folder, or lie in
+// a folder where they need a file. Git would remove those that are ignored.
+func (c Checkout) inTheWay(changes []Change) (files []string) {
+	accounted := map[string]bool{".": true}
+	for _, change := range changes {
+		accounted[change.Path] = true
+	}
+	for _, change := range changes {
+		if change.Old.Mode != Absent {
+			continue
+		}
+		for folder := filepath.Dir(change.Path); !accounted[folder]; folder = filepath.Dir(folder) {
+			accounted[folder] = true
+			if info, err := os.Lstat(filepath.Join(c.Root, folder)); err == nil && !info.IsDir() {
+				files = append(files, folder)
+			}
+		}
+		_ = filepath.WalkDir(filepath.Join(c.Root, change.Path), func(file string, entry fs.DirEntry, err error) error {
+			if path := strings.TrimPrefix(file, c.Root+"/"); err == nil && !entry.IsDir() && !accounted[path] {
+				files = append(files, path)
+			}
+			return nil // as a rule there is nothing at a new path
+		})
+	}
+	return files
 }
 
 func (c call) sparsePaths(ctx context.Context) (map[string]bool, error) {

@@ -45,6 +45,9 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("git %s: %s", e.Command, e.Stderr)
 }
 
+// wasKilled reports whether git was ended by a signal, and so may have left its work half done.
+func (e *Error) wasKilled() bool { return e.ExitCode < 0 }
+
 // exitedWith reports whether err is git's exit with that code.
 func exitedWith(err error, code int) bool {
 	failure, ok := errors.AsType[*Error](err)

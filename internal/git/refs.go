@@ -1,17 +1,11 @@
 package git
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"lanes/internal/text"
 )
 
 // BranchPrefix makes a ref of a branch's name.
@@ -79,52 +73,4 @@ func (r Repo) DeleteRefs(ctx context.Context, names ...string) error {
 	c := r.call().reading(script.String())
 	c.config = waitForLock
 	return c.do(ctx, "update-ref", "--no-deref", "-z", "--stdin")
-}
-
-// ErrMoved says that a ref no longer holds what the caller saw.
-var ErrMoved = errors.New("the ref has moved")
-
-// Advance moves one of the user's refs from old to to. It calls meanwhile with
-// the ref locked, and leaves the ref as it is if that fails.
-func (r Repo) Advance(ctx context.Context, name string, old, to Hash, reason string, meanwhile func() error) error {
-	// A lock that holds this very commit is that of an Advance that was cut short.
-	if held, err := os.ReadFile(r.lockOf(name)); err == nil && Hash(bytes.TrimSpace(held)) == to {
-		if err := os.Remove(r.lockOf(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	c := r.call()
-	c.config = waitForLock
-	cmd := c.command(ctx, "update-ref", "-m", reason, "-z", "--stdin")
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	script, err := cmd.StdinPipe()
-	if err != nil {
-		return err
-	}
-	replies, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	// A write fails only if git has gone, and then Wait says why.
-	_, _ = fmt.Fprintf(script, "start\x00update %s\x00%s\x00%s\x00prepare\x00", name, to, old)
-	var refusal error
-	for lines := bufio.NewScanner(replies); lines.Scan(); {
-		if lines.Text() == "prepare: ok" {
-			if refusal = meanwhile(); refusal == nil {
-				_, _ = fmt.Fprint(script, "commit\x00")
-			}
-			_ = script.Close() // without a commit, this aborts
-		}
-	}
-	if cmd.Wait() == nil || refusal != nil {
-		return refusal
-	}
-	if now, err := r.Resolve(ctx, name); err == nil && now != old {
-		return ErrMoved
-	}
-	return &Error{Command: "update-ref", ExitCode: cmd.ProcessState.ExitCode(), Stderr: text.Line(stderr.String(), 1000)}
 }

@@ -31,6 +31,12 @@ func (h Home) CheckFormat() error {
 	return err
 }
 
+// HasCurrentFormat reports whether the home can be read as it is.
+func (h Home) HasCurrentFormat() bool {
+	stored, err := h.storedFormat(migrations)
+	return err == nil && stored != nil && stored.Version == len(migrations)+1
+}
+
 func (h Home) storedFormat(steps []migration) (*format, error) {
 	stored, err := statefile.Read[format](h.formatFile())
 	switch current := len(steps) + 1; {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"lanes/internal/process"
 )
@@ -40,8 +41,9 @@ func Default(env process.Env) (Home, error) {
 		return filepath.Join(env.Get("HOME"), fallback, "lanes")
 	}
 	h := Home{Dir: base("XDG_STATE_HOME", ".local/state"), SettingsFile: filepath.Join(base("XDG_CONFIG_HOME", ".config"), settingsName)}
-	if !filepath.IsAbs(h.Dir) {
-		return Home{}, fmt.Errorf("neither HOME nor %s is set, so there is no place for state; set one", Variable)
+	// A relative settings file would be read from the repository, which could then approve its own runs.
+	if !filepath.IsAbs(h.Dir) || !filepath.IsAbs(h.SettingsFile) {
+		return Home{}, fmt.Errorf("neither HOME nor %s is set, so there is no place for state and settings; set one", Variable)
 	}
 	return h, nil
 }
@@ -60,6 +62,23 @@ func (h Home) Create() (Home, error) {
 		return h, fmt.Errorf("cannot make the state folder private (set %s to choose another): %w", Variable, err)
 	}
 	return h, nil
+}
+
+// CheckSpace fails if the disk under the home is as good as full.
+func (h Home) CheckSpace() error {
+	const needed = 256 << 10
+	var disk syscall.Statfs_t
+	if syscall.Statfs(h.Dir, &disk) != nil || disk.Blocks == 0 {
+		return nil //nolint:nilerr // it cannot be told
+	}
+	free := disk.Bavail
+	if os.Geteuid() == 0 {
+		free = disk.Bfree
+	}
+	if free*uint64(disk.Bsize) < needed {
+		return fmt.Errorf("the disk with %s is full; free some space (`lanes gc` can), and open runs go on", h.Dir)
+	}
+	return nil
 }
 
 // Engine is the folder of the engine's database, keys and log.

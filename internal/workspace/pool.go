@@ -189,6 +189,10 @@ func (w *Workspace) Release() error {
 	if err := w.forgetContent(); err != nil {
 		return err
 	}
+	// Made now, since Discard is wanted most when the disk is too full to make it.
+	if err := os.MkdirAll(filepath.Join(filepath.Dir(w.spares), TrashFolder), 0o700); err != nil {
+		return err
+	}
 	// The name sorts by age.
 	err := w.MoveTo(filepath.Join(w.spares, fmt.Sprintf("%d-%s", time.Now().UnixNano(), uuid.NewString()[:8])))
 	if err != nil {

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Installs into .tools what the linters and some tests need beside Go and git.
+# Each argument is one of: agents, linters.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+tools=$PWD/.tools
+
+claude_code=2.1.328
+golangci_lint=2.12.2
+workflowcheck=0.6.0
+
+for what in "$@"; do
+  case $what in
+  agents)
+    mkdir -p "$tools"
+    npm install --prefix "$tools" --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel error \
+      "@anthropic-ai/claude-code@$claude_code"
+    ;;
+  linters)
+    [ -x "$tools/bin/golangci-lint" ] ||
+      GOBIN=$tools/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint"
+    [ -x "$tools/bin/workflowcheck" ] ||
+      GOBIN=$tools/bin go install "go.temporal.io/sdk/contrib/tools/workflowcheck@v$workflowcheck"
+    ;;
+  *)
+    echo "usage: $0 agents|linters..." >&2
+    exit 2
+    ;;
+  esac
+done

@@ -1,0 +1,116 @@
+package testsuite
+
+import (
+	"testing"
+
+	"lanes/internal/record"
+)
+
+func TestOfTwoLanesThatFailTogetherTheEarlierIsKept(t *testing.T) {
+	w := newWorld(t)
+	run := w.run(1, `
+goal: Clash
+verify: if test -e a && test -e b; then echo both; exit 1; fi; mark verified $(git rev-parse HEAD)
+tasks:
+  - {id: a, run: await b; echo 1 > a, files_in_scope: a, acceptance: "true"}
+  - {id: b, run: echo 1 > b; mark b, files_in_scope: b, acceptance: "true"}
+  - {id: on-b, run: echo 1 > c, depends_on: b, files_in_scope: c, acceptance: "true"}
+  - {id: d, run: echo 1 > d, files_in_scope: d, acceptance: "true"}
+`)
+	equal(t, "outcomes", outcomes(run), map[string]string{"a": "success", "b": "failed verify_failed", "on-b": "skipped dependency", "d": "success"})
+	equal(t, "result", w.files("lanes/r"), []string{"README.md", "a", "d"})
+	verified := w.marked("verified")
+	equal(t, "the last commit that passed", verified[len(verified)-1], string(run.Result.Commit))
+	equal(t, "evidence", run.Lane("b").Checks[1].Tail, "both")
+}
+
+func TestOneBadLaneAmong32IsFoundByBisection(t *testing.T) {
+	w := newWorld(t)
+	run := w.run(1, writers(32, "verify: mark verify; test ! -e f21"))
+	for id, outcome := range outcomes(run) {
+		if want := map[bool]string{true: "failed verify_failed", false: "success"}[id == "l21"]; outcome != want {
+			t.Errorf("%s is %s, want %s", id, outcome, want)
+		}
+	}
+	equal(t, "files in the result", len(w.files("lanes/r")), 32)
+	if runs := len(w.marked("verify")); runs > 12 {
+		t.Errorf("verify ran %d times", runs)
+	}
+}
+
+func TestALaneThatBreaksAnothersAcceptanceIsLeftOut(t *testing.T) {
+	w := newWorld(t)
+	run := w.run(1, `
+goal: Acceptance on the merged tree
+verify: "true"
+tasks:
+  - {id: a, run: echo 1 > a, files_in_scope: a, acceptance: test ! -e b}
+  - {id: b, run: echo 1 > b, files_in_scope: b, acceptance: "true"}
+`)
+	equal(t, "outcomes", outcomes(run), map[string]string{"a": "success", "b": "failed verify_failed"})
+}
+
+func TestARedBaseThatTheLanesMendIsASuccess(t *testing.T) {
+	w := newWorld(t)
+	equal(t, "status", w.run(0, writers(2, "verify: test -s f1 && test -s f2")).Status, record.RunSuccess)
+}
+
+func TestARedBaseThatStaysRedGivesNoResult(t *testing.T) {
+	w := newWorld(t)
+	run := w.run(1, writers(4, "verify: mark verify; echo still red; false"))
+	equal(t, "status", run.Status, record.RunFailed)
+	equal(t, "result", run.Result, nil)
+	equal(t, "branches", w.git("branch", "--list", "lanes/*"), "")
+	equal(t, "the unverified merge", w.files(run.Unverified.Ref), []string{"README.md", "f1", "f2", "f3", "f4"})
+	equal(t, "runs of verify", len(w.marked("verify")), 2)
+	w.lanes("status", "r").exits(0).says("fails on the base", "still red", "unverified")
+	w.lanes("land", "r").exits(1).says("no verified result")
+}
+
+func TestWhenAnEarlierWriterIsLeftOutOnlyTheLatersOwnDiffIsMerged(t *testing.T) {
+	w := newWorld(t)
+	w.commit("text", "1\n2\n3\n4\n5\n6\n7\n8\n")
+	run := w.run(1, `
+goal: Overlap
+verify: "! grep -q bad text"
+tasks:
+  - {id: bad, run: tr 1 b < text > $TMPDIR/t; cp $TMPDIR/t text; echo bad >> text, files_in_scope: text, acceptance: "true"}
+  - {id: apart, run: tr 4 x < text > $TMPDIR/t; cp $TMPDIR/t text, files_in_scope: text, acceptance: "true"}
+  - {id: near, run: echo near >> text, files_in_scope: text, acceptance: "true"}
+`)
+	equal(t, "outcomes", outcomes(run), map[string]string{"bad": "failed verify_failed", "apart": "success", "near": "failed merge_conflict"})
+	equal(t, "text", w.git("show", "lanes/r:text"), "1\n2\n3\nx\n5\n6\n7\n8")
+}
+
+func TestEachDistinctCommandRunsOnceOnTheMergedTree(t *testing.T) {
+	w := newWorld(t)
+	w.run(0, `
+goal: One commit for all
+commit: single
+verify: [mark shared $(git rev-parse HEAD)]
+tasks:
+  - &task {id: a, run: echo 1 > $LANES_LANE, files_in_scope: a, acceptance: [mark shared $(git rev-parse HEAD), test -s $LANES_LANE && mark own]}
+  - {<<: *task, id: b, files_in_scope: b}
+`)
+	equal(t, "the shared command after its two runs in lanes", w.marked("shared")[2:], []string{w.git("rev-parse", "lanes/r")})
+	equal(t, "the command that differs by lane", sorted(w.marked("own")), []string{"a", "a", "b", "b"})
+	equal(t, "commits", w.git("log", "--format=%s: %(trailers:valueonly,separator=%x20)", "main..lanes/r"), "One commit for all: r a b")
+}
+
+func TestOptionalEditsMayChangeNothing(t *testing.T) {
+	w := newWorld(t)
+	run := w.run(0, "goal: Nothing to do\nverify: mark verify\ntasks: [{id: a, run: 'true', edits: optional, files_in_scope: a, acceptance: 'true'}]")
+	equal(t, "result", run.Result.Commit, run.Base)
+	equal(t, "runs of verify", len(w.marked("verify")), 1)
+}
+
+func TestWhatOnlyPassesInItsOwnWorkspaceIsNotKept(t *testing.T) {
+	w := newWorld(t)
+	w.commit(".gitignore", "build/\n", ".lanes.yml", "cache: build\nverify: 'true'\n")
+	run := w.run(1, `
+goal: Lean on an ignored file
+tasks: [{id: a, run: mkdir -p build; echo 1 > build/ok; echo 1 > a, files_in_scope: a, acceptance: test -s build/ok}]
+`)
+	equal(t, "outcomes", outcomes(run), map[string]string{"a": "failed verify_failed"})
+	equal(t, "result", run.Result, nil)
+}
