@@ -7,6 +7,8 @@ package activities
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,7 +83,7 @@ var pauses = []time.Duration{100 * time.Millisecond, time.Second}
 // retries are unbounded and kept for crashes, which must use up nothing.
 func persist(ctx context.Context, step func() error) error {
 	for try := 0; ; try++ {
-		err := step()
+		err := guarded(ctx, step)
 		if err == nil {
 			return nil
 		}
@@ -97,6 +99,17 @@ func persist(ctx context.Context, step func() error) error {
 		case <-time.After(pauses[min(try, len(pauses)-1)]):
 		}
 	}
+}
+
+// guarded makes an error of a panic. Temporal would take it for a crash, and retry it for ever.
+func guarded(ctx context.Context, step func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			activity.GetLogger(ctx).Error("a step panicked", "stack", string(debug.Stack()))
+			err = fmt.Errorf("a bug in Lanes, with details in the engine's log: %v", cause)
+		}
+	}()
+	return step()
 }
 
 // heartbeat beats on a timer, whatever the step is waiting for, until stop is called.

@@ -1,6 +1,7 @@
 package testsuite
 
 import (
+	"crypto/sha256"
 	"crypto/tls"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 
 	"lanes/internal/engine"
 	"lanes/internal/home"
+	"lanes/internal/process/supervisor"
 	"lanes/internal/record"
 	"lanes/internal/store"
 	"lanes/workflows"
@@ -242,4 +244,27 @@ func TestADamagedDatabaseIsNamedAndRunsOutliveItsLoss(t *testing.T) {
 	w.release("go")
 	w.lanes("wait", "r").exits(0)
 	equal(t, "starts", sorted(w.marked("start")), []string{"a", "b"})
+}
+
+// TestTemporalsSchemaIsTheOneThatHomesHave fails when an upgrade of the server
+// changes its tables. The server does not migrate SQLite, and on an old database
+// it hangs. Add a migration to package home, and then put the new digest here.
+func TestTemporalsSchemaIsTheOneThatHomesHave(t *testing.T) {
+	t.Parallel()
+	digest := sha256.New()
+	for _, store := range []string{"temporal", "visibility"} {
+		digest.Write(must(os.ReadFile(filepath.Join(goSays("list", "-m", "-f", "{{.Dir}}", "go.temporal.io/server"), "schema/sqlite/v3", store, "schema.sql"))))
+	}
+	equal(t, "the schema's digest", fmt.Sprintf("%.8x", digest.Sum(nil)), "5f52b2917ee755a3")
+}
+
+// TestTheSupervisorTakesOverBeforeTheRestOfTheProgramStarts fails when an import of that package costs it its head start.
+func TestTheSupervisorTakesOverBeforeTheRestOfTheProgramStarts(t *testing.T) {
+	w := emptyWorld(t)
+	w.setenv("GODEBUG=inittrace=1")
+	cmd := w.command(w.program, w.root)
+	cmd.Args[0] = supervisor.Name
+	trace, _ := cmd.CombinedOutput() // it has no job, and says so
+	contains(t, string(trace), "init os ", "the job's description is incomplete")
+	omits(t, string(trace), "init reflect ", "protobuf")
 }

@@ -104,9 +104,9 @@ tasks:
     files_in_scope: [文档]
     acceptance: [true]
 `, "\n", "\r\n")
-	run := w.record(0, "run", w.plan(plan), "--yes")
+	run := w.record(0, "run", w.plan(plan), "--yes", "--id", "限流")
 	equal(t, "files", w.files(run.Result.Branch), []string{"README.md", "src/a", "文档/说明.md"})
-	equal(t, "ref", run.Lane("文档").Ref, "refs/lanes/run-"+run.Digest[:4]+"/文档/1")
+	equal(t, "ref", run.Lane("文档").Ref, "refs/lanes/限流/文档/1")
 }
 
 func TestTextStaysText(t *testing.T) {

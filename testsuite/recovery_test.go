@@ -266,9 +266,10 @@ func TestARunGoesOnOnceTheStateFolderHasRoomAgain(t *testing.T) {
 	w.release("go")
 	w.awaitMarks("end", 2)
 	w.awaitNoSupervisor()
-	w.eventually("the engine to meet the full disk", func() bool {
-		return w.lanes("status", "r").code() == 4 || len(w.record(0, "status", "r").Lanes[0].Detail) > 0
-	})
+	w.lanes("status", "r").exits(4).says("is full", "lanes gc")
+	w.lanes("engine", "stop").exits(0)
+	w.lanes("status", "r").exits(4).says("is full")
+	w.lanes("gc", "--dry-run").exits(0)
 	free()
 	if w.lanes("wait", "r").code() != 0 {
 		w.record(0, "retry", "r")

@@ -38,6 +38,8 @@ type RunInput struct {
 	Digest string `json:"digest"`
 	// Approved says that an earlier execution had this digest approved.
 	Approved bool `json:"approved,omitempty"`
+	// Patience is how long to wait for a decision. Zero means a week.
+	Patience time.Duration `json:"patience,omitempty"`
 }
 
 // Cancel asks to stop one lane, or with an empty Lane the run.

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -10,8 +11,7 @@ import (
 	"lanes/internal/text"
 )
 
-// AuthorizationTimeout is how long a run waits for a decision.
-const AuthorizationTimeout = 7 * 24 * time.Hour
+const defaultPatience = 7 * 24 * time.Hour
 
 // maxIgnored bounds the decisions without effect that the record keeps. History has them all.
 const maxIgnored = 100
@@ -65,7 +65,7 @@ func bounded(signal record.Authorization) record.Authorization {
 func (r *run) awaitAuthorization(ctx workflow.Context) (bool, error) {
 	p := &r.progress
 	if decided := func() bool { return p.Authorized || p.CutShort != "" }; !decided() {
-		options := workflow.AwaitOptions{Timeout: AuthorizationTimeout, TimerOptions: workflow.TimerOptions{Summary: "wait for authorization"}}
+		options := workflow.AwaitOptions{Timeout: cmp.Or(r.input.Patience, defaultPatience), TimerOptions: workflow.TimerOptions{Summary: "wait for authorization"}}
 		if _, err := workflow.AwaitWithOptions(ctx, options, decided); err != nil {
 			return false, err
 		}
@@ -81,7 +81,7 @@ func (r *run) awaitAuthorization(ctx workflow.Context) (bool, error) {
 	case record.RunDeclined:
 		outcome.Status = record.LaneDeclined
 	case record.RunTimedOut:
-		outcome = record.Outcome{Status: record.LaneTimedOut, Reason: record.Timeout, Detail: "nobody approved the run within a week"}
+		outcome = record.Outcome{Status: record.LaneTimedOut, Reason: record.Timeout, Detail: "nobody approved the run in time"}
 	}
 	r.schedule.endPending(outcome)
 	return false, nil

@@ -82,11 +82,13 @@ func Run(ctx context.Context, x *execution.Execution, request Request) (record.L
 }
 
 // advance takes the steps that are still to take.
-func (l *launch) advance(ctx context.Context) (err error) {
+func (l *launch) advance(ctx context.Context) error {
 	if l.state == nil {
-		if l.workspace, err = l.x.Lease(ctx, l.task.ID); err != nil {
+		leased, err := l.x.Lease(ctx, l.task.ID)
+		if err != nil {
 			return err
 		}
+		l.workspace = leased
 		if err := l.x.NoteCheckout(ctx); err != nil {
 			return err
 		}

@@ -1,0 +1,29 @@
+TOOLS := .tools/bin
+
+.PHONY: help build test lint tools crash bench
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+
+build: ## Build bin/lanes
+	go build -o bin/lanes ./cmd/lanes
+
+test: ## Run all tests; those that lack a tool skip
+	go test ./...
+
+lint: ## Run go vet (also for macOS), golangci-lint and workflowcheck
+	scripts/install-tools.sh linters
+	go vet ./...
+	GOOS=darwin go vet ./internal/git ./internal/process/... ./internal/workspace ./internal/home
+	$(TOOLS)/golangci-lint run
+	$(TOOLS)/workflowcheck -test=false ./workflows
+
+tools: ## Install Claude Code from npm into .tools, for the tests that run it
+	scripts/install-tools.sh agents
+
+crash: ## Run the crash test for 500 kills
+	go test ./testsuite -run TestCrashes -v -timeout 1h -kills 500
+
+bench: ## Run the benchmarks
+	go test ./testsuite -run '^$$' -bench 'EightLanes|Resume' -benchtime 9x -timeout 1h
+	go test ./testsuite -run '^$$' -bench 'Cancel|ManyLanes' -benchtime 1x -timeout 1h
