@@ -13,20 +13,46 @@ import (
 type glob struct {
 	text     string
 	segments []segment
-	prefix   string // every path that it matches starts with this
-	suffix   string // and ends with this
-	// underFile is set if the glob stands for what is under a name that looks like a file's.
+	prefix   string    // every path that it matches starts with this
+	affixes  []affixes // of each segment
+	hasClass bool
+	// underFile is "/name/" if the glob stands for what is under a name that looks like a file's.
 	underFile string
 }
 
 // segment is the pattern for one name of a path. An empty one is **.
 type segment []token
 
+// affixes are what every name that a segment matches starts and ends with.
+type affixes struct {
+	prefix, suffix    string
+	literal, anyDepth bool
+}
+
 // token is * or the pattern for one character.
 type token struct {
 	star    bool
-	literal rune   // when class is empty
-	class   string // ? or [...], as written
+	literal rune // when class is nil
+	class   *class
+}
+
+// class is ? or [...].
+type class struct {
+	text string
+	// low has a bit for each character up to the first beyond ASCII, set if the class accepts it.
+	low [3]uint64
+}
+
+var anyCharacter = newClass("?")
+
+func newClass(text string) *class {
+	c := &class{text: text}
+	for r := rune(1); r <= utf8.RuneSelf; r++ {
+		if r != '/' && doublestar.MatchUnvalidated(text, string(r)) {
+			c.low[r/64] |= 1 << (r % 64)
+		}
+	}
+	return c
 }
 
 func compile(text string) glob {
@@ -46,16 +72,21 @@ func compile(text string) glob {
 
 // literalFolder is the glob for all that is under a folder, whatever its name.
 func literalFolder(folder string) glob {
-	g := glob{prefix: folder + "/"}
-	for name := range strings.SplitSeq(folder, "/") {
-		var literal segment
+	g := glob{segments: append(literalSegments(folder), nil, segment{{star: true}})}
+	g.findAffixes()
+	return g
+}
+
+func literalSegments(path string) []segment {
+	var segments []segment
+	for name := range strings.SplitSeq(path, "/") {
+		literal := make(segment, 0, len(name))
 		for _, r := range name {
 			literal = append(literal, token{literal: r})
 		}
-		g.segments = append(g.segments, literal)
+		segments = append(segments, literal)
 	}
-	g.segments = append(g.segments, nil, segment{{star: true}})
-	return g
+	return segments
 }
 
 func compileSegment(name string) segment {
@@ -70,10 +101,10 @@ func compileSegment(name string) segment {
 		case '*':
 			next = token{star: true}
 		case '?':
-			next = token{class: "?"}
+			next = token{class: anyCharacter}
 		case '[':
 			size = classLength(name)
-			next = token{class: name[:size]}
+			next = token{class: newClass(name[:size])}
 		case '\\':
 			escaped, more := utf8.DecodeRuneInString(name[size:])
 			next, size = token{literal: escaped}, size+more
@@ -96,51 +127,81 @@ func classLength(s string) int {
 }
 
 func (g *glob) findAffixes() {
+	var start []string
+	for i, s := range g.segments {
+		a := s.affixes()
+		g.affixes = append(g.affixes, a)
+		if i == len(start) && (i == 0 || g.affixes[i-1].literal) {
+			start = append(start, a.prefix)
+		}
+		g.hasClass = g.hasClass || slices.ContainsFunc(s, func(t token) bool { return t.class != nil })
+	}
+	g.prefix = strings.Join(start, "/")
+}
+
+func (s segment) affixes() affixes {
+	a := affixes{literal: s.isLiteral(), anyDepth: s.isAnyDepth()}
 	var run []rune // the literal characters since the last wildcard
-	seenWildcard := false
-	wildcard := func() {
-		if !seenWildcard {
-			g.prefix, seenWildcard = string(run), true
+	for i, t := range s {
+		if t.isLiteral() {
+			run = append(run, t.literal)
+			continue
+		}
+		if len(run) == i {
+			a.prefix = string(run)
 		}
 		run = nil
 	}
-	for i, s := range g.segments {
-		if s.isAnyDepth() {
-			wildcard()
-			continue
-		}
-		for _, t := range s {
-			if t.isLiteral() {
-				run = append(run, t.literal)
-			} else {
-				wildcard()
-			}
-		}
-		if i < len(g.segments)-1 {
-			run = append(run, '/')
-		}
+	if a.suffix = string(run); a.literal {
+		a.prefix = a.suffix
 	}
-	g.suffix = string(run)
-	wildcard()
+	return a
+}
+
+func (a *affixes) agree(b *affixes) bool {
+	if a.literal && b.literal {
+		return a.prefix == b.prefix
+	}
+	p, s := min(len(a.prefix), len(b.prefix)), min(len(a.suffix), len(b.suffix))
+	return (p == 0 || a.prefix[:p] == b.prefix[:p]) && (s == 0 || a.suffix[len(a.suffix)-s:] == b.suffix[len(b.suffix)-s:])
 }
 
 func (g glob) matches(path string) bool {
-	return strings.HasPrefix(path, g.prefix) && doublestar.MatchUnvalidated(g.text, path)
+	// doublestar lets a class such as [!a] match a slash, which no comparison here allows for.
+	return strings.HasPrefix(path, g.prefix) && doublestar.MatchUnvalidated(g.text, path) &&
+		(!g.hasClass || align(g.segments, literalSegments(path), segment.isAnyDepth, never, segment.covers))
+}
+
+// mayIntersect is a quick test that rules out most pairs. Counted from either
+// end of a path, the names up to the first ** stand at known places.
+func (g *glob) mayIntersect(other *glob) bool {
+	a, b := g.affixes, other.affixes
+	for i, j := len(a)-1, len(b)-1; i >= 0 && j >= 0 && !a[i].anyDepth && !b[j].anyDepth; i, j = i-1, j-1 {
+		if !a[i].agree(&b[j]) {
+			return false
+		}
+	}
+	for i := 0; i < len(a) && i < len(b) && !a[i].anyDepth && !b[i].anyDepth; i++ {
+		if !a[i].agree(&b[i]) {
+			return false
+		}
+	}
+	return true
 }
 
 // intersects reports whether some path can match both globs. It errs towards yes.
 func (g glob) intersects(other glob) bool {
-	if !strings.HasPrefix(g.prefix, other.prefix) && !strings.HasPrefix(other.prefix, g.prefix) ||
-		!strings.HasSuffix(g.suffix, other.suffix) && !strings.HasSuffix(other.suffix, g.suffix) {
-		return false
-	}
-	return align(g.segments, other.segments, segment.isAnyDepth, segment.isAnyDepth, segment.intersects)
+	return g.mayIntersect(&other) && align(g.segments, other.segments, segment.isAnyDepth, segment.isAnyDepth, segment.intersects)
 }
 
 // covers reports whether g matches every path that other does. It errs towards no.
 func (g glob) covers(other glob) bool {
+	return g.mayCover(&other) && align(g.segments, other.segments, segment.isAnyDepth, never, segment.covers)
+}
+
+func (g *glob) mayCover(other *glob) bool {
 	return strings.HasPrefix(other.prefix, g.prefix) &&
-		align(g.segments, other.segments, segment.isAnyDepth, never, segment.covers)
+		strings.HasSuffix(other.affixes[len(other.affixes)-1].suffix, g.affixes[len(g.affixes)-1].suffix)
 }
 
 func (s segment) isAnyDepth() bool { return len(s) == 0 }
@@ -158,13 +219,13 @@ func (s segment) covers(other segment) bool {
 }
 
 func (t token) isStar() bool    { return t.star }
-func (t token) isLiteral() bool { return !t.star && t.class == "" }
+func (t token) isLiteral() bool { return !t.star && t.class == nil }
 
 func (t token) accepts(r rune) bool {
 	if t.isLiteral() {
 		return t.literal == r
 	}
-	return doublestar.MatchUnvalidated(t.class, string(r))
+	return doublestar.MatchUnvalidated(t.class.text, string(r))
 }
 
 func (t token) intersects(other token) bool {
@@ -175,19 +236,15 @@ func (t token) intersects(other token) bool {
 		return other.accepts(t.literal)
 	}
 	// Classes differ in ASCII in practice; beyond it, assume that they meet.
-	for r := rune(1); r <= utf8.RuneSelf; r++ {
-		if t.accepts(r) && other.accepts(r) {
-			return true
-		}
-	}
-	return !isASCII(t.class + other.class)
+	a, b := t.class, other.class
+	return a.low[0]&b.low[0]|a.low[1]&b.low[1]|a.low[2]&b.low[2] != 0 || !isASCII(a.text) || !isASCII(b.text)
 }
 
 func (t token) covers(other token) bool {
 	if other.isLiteral() {
 		return t.accepts(other.literal)
 	}
-	return !other.star && (t.class == "?" || t.class == other.class)
+	return !other.star && t.class != nil && (t.class == anyCharacter || t.class.text == other.class.text)
 }
 
 func isASCII(s string) bool { return utf8.RuneCountInString(s) == len(s) }
@@ -199,7 +256,8 @@ func never[T any](T) bool { return false }
 // all others are paired off by fit.
 func align[T any](a, b []T, stretchesA, stretchesB func(T) bool, fit func(T, T) bool) bool {
 	// reached[j] says whether a[:i] and b[:j] align, for the i at hand.
-	reached, next := make([]bool, len(b)+1), make([]bool, len(b)+1)
+	rows := append(make([]bool, 0, 64), make([]bool, 2*(len(b)+1))...) // short rows stay on the stack
+	reached, next := rows[:len(b)+1], rows[len(b)+1:]
 	reached[0] = true
 	for i := 0; ; i++ {
 		starA := i < len(a) && stretchesA(a[i])

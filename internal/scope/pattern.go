@@ -20,9 +20,13 @@ const (
 // Pattern is a doublestar glob from the repository root. One that ends in a
 // plain name or a slash also stands for everything under that folder.
 type Pattern struct {
-	text  string
-	globs []glob // the union that it stands for, free of braces
+	text         string
+	alternatives []alternative
+	size         int
 }
+
+// alternative is one choice of a pattern's braces, as the union of globs that it stands for.
+type alternative []glob
 
 // Parse reads a pattern as a person writes it.
 func Parse(written string) (Pattern, error) {
@@ -38,39 +42,59 @@ func Parse(written string) (Pattern, error) {
 	case !doublestar.ValidatePattern(written):
 		return Pattern{}, fmt.Errorf(`%q is not a valid glob; close each [ and {, or write \[ and \{ for the characters themselves`, written)
 	}
-	alternatives, err := expandBraces(written)
+	choices, err := expandBraces(written)
 	if err != nil {
 		return Pattern{}, fmt.Errorf("%q %w", written, err)
 	}
-	pattern := Pattern{text: tidy(written)}
-	for _, alternative := range alternatives {
-		segments := strings.Split(alternative, "/")
-		if strings.HasPrefix(alternative, "/") || segments[0] == "~" || slices.Contains(segments, "..") || hasDriveLetter(alternative) {
+	for _, choice := range choices {
+		segments := strings.Split(choice, "/")
+		switch {
+		case choice == "":
+			return Pattern{}, fmt.Errorf(`%q has an empty alternative; remove it, or write "**" for the whole repository`, written)
+		case strings.HasPrefix(choice, "/") || segments[0] == "~" || slices.Contains(segments, "..") || hasDriveLetter(choice):
 			return Pattern{}, fmt.Errorf("%q is outside the repository; write it from the repository root, without a leading / or any ..", written)
-		}
-		if slices.Contains(segments, ".git") {
+		case slices.Contains(segments, ".git"):
 			return Pattern{}, fmt.Errorf("%q is in git's own folder, which is no part of a commit; remove it", written)
+		case slices.ContainsFunc(segments, func(name string) bool { return !doublestar.ValidatePattern(name) }):
+			return Pattern{}, fmt.Errorf("%q has a / between [ and ], which match one character of a name; remove it", written)
 		}
-		alternative = tidy(alternative)
-		pattern.add(alternative)
+	}
+	// Only the tidy spelling is stored, so that is the one to give the meaning.
+	if text := tidy(written); text != written {
+		return Parse(text)
+	}
+	pattern := Pattern{text: written}
+	for _, choice := range choices {
+		choice = tidy(choice)
+		globs := globsFor(choice)
 		// Web frameworks name folders like [id], and people paste such paths as they are.
-		if literal := escapeBrackets(alternative); literal != alternative {
-			pattern.add(literal)
+		if literal := escapeBrackets(choice); literal != choice {
+			globs = append(globs, globsFor(literal)...)
 		}
+		pattern.alternatives = append(pattern.alternatives, globs)
+		pattern.size += len(choice) + 1
 	}
 	return pattern, nil
 }
 
-func (p *Pattern) add(alternative string) {
-	g := compile(alternative)
-	p.globs = append(p.globs, g)
-	if g.segments[len(g.segments)-1].isLiteral() {
-		under := compile(alternative + "/**")
-		if name := path.Base(alternative); fileName.MatchString(name) {
-			under.underFile = name
-		}
-		p.globs = append(p.globs, under)
+func globsFor(text string) alternative {
+	g := compile(text)
+	if !g.segments[len(g.segments)-1].isLiteral() {
+		return alternative{g}
 	}
+	under := compile(text + "/**")
+	if name := path.Base(text); fileName.MatchString(name) {
+		under.underFile = "/" + name + "/"
+	}
+	return alternative{g, under}
+}
+
+func (a alternative) matches(file string) bool {
+	return slices.ContainsFunc(a, func(g glob) bool { return g.matches(file) })
+}
+
+func (a alternative) covers(g glob) bool {
+	return slices.ContainsFunc(a, func(own glob) bool { return own.covers(g) })
 }
 
 // fileName matches main.go, but not .github, v1.2 or conf.d.
@@ -158,14 +182,17 @@ func firstBraces(pattern string) []int {
 
 // Matches reports whether a file, given from the repository root, is in the pattern.
 func (p Pattern) Matches(file string) bool {
-	return slices.ContainsFunc(p.globs, func(g glob) bool { return g.matches(file) })
+	return slices.ContainsFunc(p.alternatives, func(a alternative) bool { return a.matches(file) })
 }
 
 // MayMatchUnder reports whether any path below the folder can be in the pattern.
 func (p Pattern) MayMatchUnder(folder string) bool {
 	under := literalFolder(folder)
-	return slices.ContainsFunc(p.globs, under.intersects)
+	return slices.ContainsFunc(p.alternatives, func(a alternative) bool { return slices.ContainsFunc(a, under.intersects) })
 }
+
+// Size is the length in bytes of the pattern with its braces expanded.
+func (p Pattern) Size() int { return p.size }
 
 func (p Pattern) String() string { return p.text }
 
@@ -193,7 +220,16 @@ func (ps Patterns) MayMatchUnder(folder string) bool {
 
 // MatchesAllUnder reports whether one of the patterns matches every path below the folder.
 func (ps Patterns) MatchesAllUnder(folder string) bool {
-	return slices.ContainsFunc(ps, func(p Pattern) bool { return p.covers(literalFolder(folder)) })
+	under := literalFolder(folder)
+	return slices.ContainsFunc(ps.alternatives(), func(a alternative) bool { return a.covers(under) })
+}
+
+func (ps Patterns) alternatives() []alternative {
+	var all []alternative
+	for _, p := range ps {
+		all = append(all, p.alternatives...)
+	}
+	return all
 }
 
 // Strings gives the text of each pattern.

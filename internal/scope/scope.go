@@ -3,6 +3,8 @@
 package scope
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,95 +12,135 @@ import (
 )
 
 // Scope is a set of files: those in In, less those in Out. Where both match a
-// file, Out wins unless the In pattern is strictly the narrower one.
+// file, Out wins unless the In pattern is strictly the narrower one. Each
+// alternative of a pattern with braces counts as a pattern of its own.
 type Scope struct {
 	In  Patterns `json:"in,omitempty"`
 	Out Patterns `json:"out,omitempty"`
 }
 
-// region is one glob of In, with the globs of Out that are carved out of it.
+// region is one glob of In, with what Out may carve out of it.
 type region struct {
 	glob
-	holes []glob
+	in    alternative // the one that the glob is a part of
+	out   []alternative
 	owner int
 }
 
-func (s Scope) regions() []region {
+func (s Scope) regions(owner int) []region {
 	var regions []region
-	for _, in := range s.In {
-		for _, g := range in.globs {
-			r := region{glob: g}
-			for _, out := range s.Out {
-				if !in.narrower(g, out) {
-					r.holes = append(r.holes, out.globs...)
-				}
-			}
-			regions = append(regions, r)
+	out := s.Out.alternatives()
+	for _, in := range s.In.alternatives() {
+		for _, g := range in {
+			regions = append(regions, region{glob: g, in: in, out: out, owner: owner})
 		}
 	}
 	return regions
 }
 
-// narrower reports whether g, a part of p, lies in out while p leaves some of out free.
-func (p Pattern) narrower(g glob, out Pattern) bool {
-	return slices.ContainsFunc(out.globs, func(o glob) bool { return o.covers(g) && !p.covers(o) })
+// narrower reports whether the region lies in out while its pattern leaves some of out free.
+func (r *region) narrower(out alternative) bool {
+	return slices.ContainsFunc(out, func(o glob) bool { return o.covers(r.glob) && !r.in.covers(o) })
 }
 
-func (p Pattern) covers(g glob) bool {
-	return slices.ContainsFunc(p.globs, func(own glob) bool { return own.covers(g) })
-}
-
-func (r *region) excludes(g glob) bool {
-	return slices.ContainsFunc(r.holes, func(hole glob) bool { return hole.covers(g) })
-}
-
-func (r *region) meets(other *region) bool {
-	return r.plausibleFor(&other.glob) && other.plausibleFor(&r.glob) &&
-		r.intersects(other.glob) && !r.excludes(other.glob) && !other.excludes(r.glob)
+func (r *region) contains(file string) bool {
+	return r.matches(file) && !slices.ContainsFunc(r.out, func(out alternative) bool { return out.matches(file) && !r.narrower(out) })
 }
 
 // plausibleFor keeps README.md from meeting **/*.go by way of README.md/x.go: a
 // name that looks like a file counts as a folder only if other spells it as one.
 func (g *glob) plausibleFor(other *glob) bool {
-	return g.underFile == "" || strings.Contains("/"+other.text, "/"+g.underFile+"/")
-}
-
-func (r *region) contains(path string) bool {
-	return r.matches(path) && !slices.ContainsFunc(r.holes, func(hole glob) bool { return hole.matches(path) })
+	return g.underFile == "" || strings.HasPrefix(other.text, g.underFile[1:]) || strings.Contains(other.text, g.underFile)
 }
 
 // Outside gives those of the paths that are not in the scope.
 func (s Scope) Outside(paths []string) []string {
-	regions := s.regions()
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return slices.ContainsFunc(regions, func(r region) bool { return r.contains(path) })
+	regions := s.regions(0)
+	return slices.DeleteFunc(slices.Clone(paths), func(file string) bool {
+		return slices.ContainsFunc(regions, func(r region) bool { return r.contains(file) })
 	})
 }
 
+// maxEffort is a few seconds of comparing. It is counted in steps and not timed,
+// so that a plan has the same overlaps on every machine.
+const maxEffort = 1 << 30
+
 // Overlaps gives, for each scope, the others with which it can share a file.
 // In doubt it finds an overlap.
-func Overlaps(scopes []Scope) []*bitset.BitSet {
+func Overlaps(scopes []Scope) []*bitset.BitSet { return overlapsWithin(scopes, maxEffort) }
+
+func overlapsWithin(scopes []Scope, left effort) []*bitset.BitSet {
 	overlaps := make([]*bitset.BitSet, len(scopes))
 	var regions []region
 	for i, s := range scopes {
 		overlaps[i] = bitset.New(uint(len(scopes)))
-		for _, r := range s.regions() {
-			r.owner = i
-			regions = append(regions, r)
-		}
+		regions = append(regions, s.regions(i)...)
 	}
+	regions = withoutImplausible(regions)
 	// Two globs can meet only if one's literal prefix starts the other's. In
 	// sorted order those stand together, so unrelated folders are never compared.
-	slices.SortFunc(regions, func(a, b region) int { return strings.Compare(a.prefix, b.prefix) })
-	for i := range regions {
+	order := func(a, b region) int { return cmp.Or(strings.Compare(a.prefix, b.prefix), a.owner-b.owner) }
+	slices.SortFunc(regions, order)
+	exact := true
+	for i := 0; i < len(regions); i++ {
+		if exact && left < 0 {
+			// From here on the prefixes decide alone, and one region of a scope speaks for all with its prefix.
+			regions, i, exact = slices.CompactFunc(regions[i:], func(a, b region) bool { return order(a, b) == 0 }), 0, false
+		}
 		a := &regions[i]
+		known := overlaps[a.owner]
 		for j := i + 1; j < len(regions) && strings.HasPrefix(regions[j].prefix, a.prefix); j++ {
 			b := &regions[j]
-			if a.owner != b.owner && !overlaps[a.owner].Test(uint(b.owner)) && a.meets(b) {
-				overlaps[a.owner].Set(uint(b.owner))
+			left--
+			if a.owner != b.owner && !known.Test(uint(b.owner)) && (left < 0 || left.meets(a, b)) {
+				known.Set(uint(b.owner))
 				overlaps[b.owner].Set(uint(a.owner))
 			}
 		}
 	}
 	return overlaps
+}
+
+// withoutImplausible drops what is under a file's name that no pattern spells as a folder.
+func withoutImplausible(regions []region) []region {
+	folders := map[string]bool{}
+	for _, r := range regions {
+		if r.underFile == "" {
+			for name := range strings.SplitSeq(path.Dir(r.text), "/") {
+				folders[name] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(regions, func(r region) bool { return r.underFile != "" && !folders[strings.Trim(r.underFile, "/")] })
+}
+
+// effort is the number of steps that are left for comparing regions.
+type effort int
+
+func (e *effort) meets(a, b *region) bool {
+	*e -= effort(len(a.segments) + len(b.segments))
+	if !a.mayIntersect(&b.glob) || !a.plausibleFor(&b.glob) || !b.plausibleFor(&a.glob) {
+		return false
+	}
+	*e -= effort(len(a.text) * len(b.text))
+	return a.intersects(b.glob) && !e.excludes(a, &b.glob) && !e.excludes(b, &a.glob)
+}
+
+// excludes reports whether all of g is carved out of the region. It errs towards no.
+func (e *effort) excludes(r *region, g *glob) bool {
+	for _, out := range r.out {
+		if *e--; *e < 0 {
+			break
+		}
+		if !slices.ContainsFunc(out, func(o glob) bool { return o.mayCover(g) }) {
+			continue
+		}
+		size := len(out) * len(out[0].text)
+		if *e -= effort(size * len(g.text)); out.covers(*g) {
+			if *e -= effort(size * len(r.text) * (1 + len(r.in))); !r.narrower(out) {
+				return true
+			}
+		}
+	}
+	return false
 }
