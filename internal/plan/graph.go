@@ -98,7 +98,7 @@ func (p *Plan) dependencies() [][]int {
 }
 
 // launchOrder takes, again and again, the earliest task whose dependencies are
-// placed. Tasks in or behind a cycle are left out.
+// placed, preferring those in first. Tasks in or behind a cycle are left out.
 func launchOrder(dependencies [][]int, first []int) []int {
 	waitsFor := make([]int, len(dependencies))
 	dependents := make([][]int, len(dependencies))
@@ -116,10 +116,13 @@ func launchOrder(dependencies [][]int, first []int) []int {
 			waitsFor[dependent]--
 		}
 	}
-	for _, task := range first {
-		place(task)
+	next := func() int {
+		if i := slices.IndexFunc(first, func(task int) bool { return waitsFor[task] == 0 }); i >= 0 {
+			return first[i]
+		}
+		return slices.Index(waitsFor, 0)
 	}
-	for task := slices.Index(waitsFor, 0); task >= 0; task = slices.Index(waitsFor, 0) {
+	for task := next(); task >= 0; task = next() {
 		place(task)
 	}
 	return order

@@ -28,11 +28,12 @@ func LoadProject(path string) (Project, error) {
 	} else if err != nil {
 		return project, err
 	}
+	var globs patternReader
 	err = yamlfile.Fields{
 		"verify": commands(&project.Verify),
 		"setup":  commands(&project.Setup),
-		"copy":   patterns(&project.Copy),
-		"cache":  patterns(&project.Cache),
+		"copy":   globs.into(&project.Copy),
+		"cache":  globs.into(&project.Cache),
 	}.Read(root)
 	return project, err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"lanes/internal/role"
@@ -57,7 +58,7 @@ func fromYAML(root yamlfile.Value, defaults Defaults) (*Plan, error) {
 		"goal":        yamlfile.Text(&p.Goal),
 		"verify":      commands(&p.Verify),
 		"setup":       commands(&p.Setup),
-		"decided":     yamlfile.List(&p.Decided, yamlfile.Text),
+		"decided":     sentences(&p.Decided),
 		"commit":      yamlfile.OneOf(&p.Commit, CommitPerLane, CommitSingle),
 		"concurrency": yamlfile.Count(&p.Concurrency),
 		"budget": yamlfile.Fields{
@@ -97,9 +98,10 @@ func (p *Plan) readTasks(list yamlfile.Value) error {
 		return items[MaxTasks].Errorf("the plan has %d tasks, more than the limit of 1,000; split it", len(items))
 	}
 	p.Tasks = make([]Task, len(items))
+	var globs patternReader
 	for i, item := range items {
 		p.Tasks[i] = newTask(role.Executor)
-		if err := p.Tasks[i].read(item); err != nil {
+		if err := p.Tasks[i].read(item, &globs); err != nil {
 			return err
 		}
 	}
@@ -111,7 +113,7 @@ func newTask(roleName string) Task {
 	return Task{Role: r, Attempts: 1, Timeout: DefaultTimeout, IdleTimeout: DefaultIdleTimeout, Context: ContextAuto}
 }
 
-func (t *Task) read(v yamlfile.Value) error {
+func (t *Task) read(v yamlfile.Value, globs *patternReader) error {
 	return readMapping(v, &t.Source, yamlfile.Fields{
 		"id":                 yamlfile.Parsed(&t.ID, ParseID),
 		"description":        yamlfile.Text(&t.Description),
@@ -120,10 +122,10 @@ func (t *Task) read(v yamlfile.Value) error {
 		"backend":            yamlfile.Text(&t.Backend),
 		"tier":               yamlfile.OneOf(&t.Tier, role.Tiers...),
 		"depends_on":         yamlfile.List(&t.DependsOn, yamlfile.Text),
-		"files_in_scope":     patterns(&t.Scope.In),
-		"files_out_of_scope": patterns(&t.Scope.Out),
+		"files_in_scope":     globs.into(&t.Scope.In),
+		"files_out_of_scope": globs.into(&t.Scope.Out),
 		"acceptance":         commands(&t.Acceptance),
-		"success_criteria":   yamlfile.List(&t.SuccessCriteria, yamlfile.Text),
+		"success_criteria":   sentences(&t.SuccessCriteria),
 		"edits":              yamlfile.OneOf(&t.Edits, EditsRequired, EditsOptional),
 		"attempts":           yamlfile.Count(&t.Attempts),
 		"timeout":            yamlfile.Duration(&t.Timeout),
@@ -167,8 +169,28 @@ func commands(field *[]string) yamlfile.Reader {
 	return yamlfile.List(field, func(command *string) yamlfile.Reader { return yamlfile.Parsed(command, ParseCommand) })
 }
 
-func patterns(field *scope.Patterns) yamlfile.Reader {
-	return yamlfile.List((*[]scope.Pattern)(field), func(p *scope.Pattern) yamlfile.Reader { return yamlfile.Parsed(p, scope.Parse) })
+// sentences reads prose, of which a blank entry counts as absent.
+func sentences(field *[]string) yamlfile.Reader {
+	return func(v yamlfile.Value) error {
+		err := yamlfile.List(field, yamlfile.Text)(v)
+		*field = slices.DeleteFunc(*field, func(s string) bool { return s == "" })
+		return err
+	}
+}
+
+// patternReader reads the patterns of one file. Like aliases, braces count at their expanded size.
+type patternReader struct{ size int }
+
+func (r *patternReader) into(field *scope.Patterns) yamlfile.Reader {
+	return yamlfile.List((*[]scope.Pattern)(field), func(p *scope.Pattern) yamlfile.Reader { return yamlfile.Parsed(p, r.parse) })
+}
+
+func (r *patternReader) parse(written string) (scope.Pattern, error) {
+	pattern, err := scope.Parse(written)
+	if r.size += pattern.Size(); r.size > yamlfile.MaxSize {
+		err = errors.New("with their braces expanded the patterns are larger than the limit of 1 MiB; use wildcards")
+	}
+	return pattern, err
 }
 
 // ParseCommand refuses a shell command that cannot be what its author meant.

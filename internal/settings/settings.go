@@ -73,6 +73,9 @@ func Load(path, userHome string) (Settings, error) {
 	}
 	absolute := func(written string) (string, error) {
 		if written == "~" || strings.HasPrefix(written, "~/") {
+			if userHome == "" {
+				return "", errors.New("HOME is not set, so ~ stands for nothing; write a path that starts with /")
+			}
 			written = userHome + written[1:]
 		}
 		if !filepath.IsAbs(written) {

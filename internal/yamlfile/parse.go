@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -78,10 +79,14 @@ var syntaxHints = []struct{ symptom, mend string }{
 	{"tab character", "indent with spaces, not tabs"},
 	{"mapping values are not allowed", `check the indentation, and put a value that contains ": " in quotes`},
 	{"end of stream", "close the quote or bracket"},
+	{"expected ',' or", "close the bracket, and put an entry with brackets or quotes in it in quotes"},
 	{"UTF-", "save the file as UTF-8"},
 	{"control characters", "remove them"},
 	{"", "check the indentation, and put a value with brackets or quotes in it in quotes"},
 }
+
+// pastedSpace finds such a space where YAML needs a real one: in the indentation or after a key.
+var pastedSpace = regexp.MustCompile(`^[ -]*(\w+:)?[\x{a0}\x{3000}]`)
 
 func syntaxError(name string, data []byte, err error) error {
 	at, message := Position{File: name}, err.Error()
@@ -89,8 +94,15 @@ func syntaxError(name string, data []byte, err error) error {
 		at.Line, message = load.Mark.Line, load.Message
 		if at.Line == 0 { // errors of encoding have only an offset
 			at.Line = 1 + bytes.Count(data[:min(load.Mark.Index, len(data))], []byte("\n"))
-		} else if strings.Contains(message, "end of stream") && load.ContextMark.Line > 0 {
+		} else if unclosed := strings.Contains(message, "end of stream") || strings.Contains(message, "expected ',' or"); unclosed && load.ContextMark.Line > 0 {
 			at.Line = load.ContextMark.Line
+		}
+	}
+	// The parser takes a no-break space for a letter, and stumbles on that line or the next.
+	lines := bytes.Split(data, []byte("\n"))
+	for line := max(at.Line-1, 1); line <= min(at.Line, len(lines)); line++ {
+		if pastedSpace.Match(lines[line-1]) {
+			return Position{File: name, Line: line}.Errorf("not valid YAML: the line has a no-break or full-width space; replace it with an ordinary one")
 		}
 	}
 	for _, hint := range syntaxHints {

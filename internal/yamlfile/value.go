@@ -131,13 +131,21 @@ func (v Value) Text() (string, error) {
 		return "", v.Errorf(`%s must be text, not a mapping; put text that contains ": " or starts with { in quotes`, v.name)
 	case node.Kind != yaml.ScalarNode:
 		return "", v.Errorf("%s must be text, not a list; put text that starts with [ in quotes", v.name)
-	case node.Tag == "!" || node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!str":
-		// YAML would drop the "!" of `! grep x`, and with it turn the check around.
-		return "", v.Errorf("YAML reads the leading ! of %s as a tag; put the whole value in quotes", v.name)
+	case v.isTagged():
+		return "", v.tagError()
 	case strings.ContainsRune(node.Value, 0):
 		return "", v.Errorf("%s contains a NUL character; remove it", v.name)
 	}
 	return strings.TrimSpace(v.node.Value), nil
+}
+
+// isTagged matters because YAML would drop the "!" of `! grep x`, and with it turn the check around.
+func (v Value) isTagged() bool {
+	return v.node.Tag == "!" || v.node.Style&yaml.TaggedStyle != 0 && v.node.Tag != "!!str" && v.node.Tag != "!!seq"
+}
+
+func (v Value) tagError() error {
+	return v.Errorf("YAML reads the leading ! of %s as a tag; put the whole value in quotes", v.name)
 }
 
 // Parsed reads text through parse, and gives parse's error a position.
@@ -157,6 +165,9 @@ func Parsed[T any](field *T, parse func(string) (T, error)) Reader {
 // List reads one value or a list of them, each with the reader that item makes.
 func List[T any](field *[]T, item func(*T) Reader) Reader {
 	return func(v Value) error {
+		if v.isTagged() {
+			return v.tagError()
+		}
 		items := v.Items()
 		*field = make([]T, len(items))
 		for i, value := range items {
