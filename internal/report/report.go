@@ -150,7 +150,7 @@ func (r Report) Capped() (capped Report, cut bool) {
 	}
 	capped = Report{Status: r.Status, Verdict: r.Verdict, Confidence: r.Confidence, Summary: take(r.Summary)}
 	for _, f := range r.Findings {
-		if f = (Finding{take(f.Finding), take(f.Evidence)}); f.Finding != "" {
+		if f = (Finding{take(f.Finding), take(f.Evidence)}); f != (Finding{}) {
 			capped.Findings = append(capped.Findings, f)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -13,7 +14,7 @@ import (
 func Suggest(word string, known []string) string {
 	known = slices.Sorted(slices.Values(known))
 	word = strings.ToLower(Head(word, 64))
-	best, bestDistance := "", min(len(word)/2, 2)+1
+	best, bestDistance := "", min(utf8.RuneCountInString(word)/2, 2)+1
 	for _, candidate := range known {
 		if d := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); d < bestDistance {
 			best, bestDistance = candidate, d

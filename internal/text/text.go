@@ -66,6 +66,8 @@ func Line(s string, limit int) string {
 func Head(s string, limit int) string {
 	if utf8.RuneCountInString(s) <= limit {
 		return s
+	} else if limit < 1 {
+		return ""
 	}
 	return string([]rune(s)[:limit-1]) + "…"
 }
