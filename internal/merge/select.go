@@ -107,7 +107,8 @@ func (s *selection) leaveOut(lane int, failure *fault) {
 
 // readmit tries each culprit again with its dependents. A lane that changes an
 // interface fails until the next mends the callers, and bisection may have cut
-// between the two while it looked for a real fault further on.
+// between the two while it looked for a real fault further on. A lane that had a
+// conflict may apply now that others have come back or gone.
 func (s *selection) readmit() error {
 	if len(s.culprits) < 2 {
 		return nil // all together have failed already
@@ -119,7 +120,7 @@ func (s *selection) readmit() error {
 		blocked := slices.ContainsFunc(group, func(lane int) bool {
 			return slices.ContainsFunc(others, func(other culprit) bool { return s.needs(lane, other.lane) })
 		})
-		if blocked || len(out.dependents) == 0 || out.fault.conflict {
+		if blocked || len(out.dependents) == 0 && !out.fault.conflict {
 			guilty = append(guilty, out)
 			continue
 		}
@@ -131,6 +132,9 @@ func (s *selection) readmit() error {
 		} else if failure == nil {
 			s.kept = wider
 		} else {
+			if out.fault.conflict && !failure.conflict {
+				out.fault = failure
+			}
 			guilty = append(guilty, out)
 		}
 	}
