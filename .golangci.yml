@@ -27,6 +27,8 @@ linters:
         - (*net.TCPListener).Close
         - (net.Conn).Close
         - (*github.com/gofrs/flock.Flock).Close
+    staticcheck:
+      checks: [all, -QF1001] # De Morgan's law does not always read better
     gocyclo:
       min-complexity: 22
     nolintlint:
@@ -82,6 +84,9 @@ linters:
             - {pkg: os/exec, desc: start programs through git or process}
   exclusions:
     rules:
+      # Tests misspell on purpose, and a property is best read in one piece.
+      - linters: [gocyclo, misspell]
+        path: _test\.go
       # Removing a temporary file on the way out has nobody to report to.
       - linters: [errcheck]
         source: "defer os\\.Remove"

@@ -3,6 +3,7 @@ package testsuite
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -55,4 +56,17 @@ tasks:
 	})
 	contains(t, run.Lane("same-name").Checks[1].Tail, "IsNil already declared")
 	equal(t, "result", w.git("diff", "--name-only", "main", "lanes/r"), "isnil.go\nisnil_test.go\nshort.go")
+}
+
+func TestTheReadmesExampleRunsOnThisRepository(t *testing.T) {
+	w := emptyWorld(t)
+	w.need("tee")
+	for _, dir := range []string{"workflows", "testsuite", "examples"} {
+		check(t, os.CopyFS(filepath.Join(w.repo, dir), os.DirFS(filepath.Join("..", dir))))
+	}
+	w.copyProject("../cmd")
+	const command = "run examples/inventory.yml --yes"
+	contains(t, string(must(os.ReadFile("../README.md"))), "go run ./cmd/lanes "+command)
+	run := w.record(0, strings.Fields(command)...)
+	contains(t, w.git("show", run.Result.Branch+":inventory/README.md"), "Lanes has 3 packages")
 }

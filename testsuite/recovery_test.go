@@ -267,7 +267,7 @@ func TestARunGoesOnOnceTheStateFolderHasRoomAgain(t *testing.T) {
 	w.awaitMarks("end", 2)
 	w.awaitNoSupervisor()
 	w.lanes("status", "r").exits(4).says("is full", "lanes gc")
-	w.lanes("engine", "stop").exits(0)
+	w.killEngine()
 	w.lanes("status", "r").exits(4).says("is full")
 	w.lanes("gc", "--dry-run").exits(0)
 	free()

@@ -70,7 +70,7 @@ func serialWorld(t testing.TB) *world {
 	t.Helper()
 	path, err := program()
 	check(t, err)
-	root := must(filepath.EvalSymlinks(must(os.MkdirTemp("", "lanes-"))))
+	root := must(filepath.EvalSymlinks(must(os.MkdirTemp("", "lanes-")))) //nolint:usetesting // short, for the sockets that agents make in it
 	w := &world{t: t, program: path, root: root}
 	for name, dir := range map[string]*string{"repo": &w.repo, "home": &w.home, "bin": &w.bin, "marks": &w.marks} {
 		*dir = filepath.Join(root, name)

@@ -53,7 +53,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	// Without one the SDK hashes the whole program at each start.
-	worker.SetBinaryChecksum(engine.ThisBuild().Version) //nolint:staticcheck // its successor needs worker versioning
+	worker.SetBinaryChecksum(engine.ThisBuild().Version)
 	w := worker.New(host.Client, workflows.TaskQueue, worker.Options{
 		// Each running or waiting lane holds a slot, and a Stop must always find one.
 		MaxConcurrentActivityExecutionSize: 100_000,

@@ -180,7 +180,7 @@ func TestClaudeHasConcludedThoughItHadToBeStopped(t *testing.T) {
 }
 
 func TestClaudeSessionGone(t *testing.T) {
-	result, err := Find("claude").Read(remains(t, 1, `{"type":"result","subtype":"error_during_execution","is_error":true,"session_id":"`+session+`"}`, ""))
+	result, err := Find("claude").Read(remains(t, 1, `{"type":"result","subtype":"error_during_execution","is_error":true,"errors":["No conversation found with that id"],"session_id":"`+session+`"}`, ""))
 	if err != nil || !result.SessionGone || result.Session != "" {
 		t.Errorf("got %+v, %v", result, err)
 	}

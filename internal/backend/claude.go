@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -95,6 +96,9 @@ type claudeEvent struct {
 	Subtype   string `json:"subtype"`
 	SessionID string `json:"session_id"`
 
+	// Error is the kind of an API failure, on the assistant event that stands in for the answer.
+	Error string `json:"error"`
+
 	// Of the result event. An API failure has the subtype "success", so IsError decides.
 	IsError          bool            `json:"is_error"`
 	Result           string          `json:"result"`
@@ -116,10 +120,13 @@ type claudeUsage struct {
 func (claude) Read(remains Remains) (Result, error) {
 	var result Result
 	var final *claudeEvent
+	loggedOut := false
 	err := readEvents(remains.Job.Output(), func(event *claudeEvent) {
 		switch {
 		case event.Type == "system" && event.Subtype == "init" && uuid.Validate(event.SessionID) == nil:
 			result.Session = event.SessionID
+		case event.Type == "assistant":
+			loggedOut = event.Error == "authentication_failed"
 		case event.Type == "result":
 			final = event
 			for _, u := range event.ModelUsage {
@@ -136,9 +143,9 @@ func (claude) Read(remains Remains) (Result, error) {
 		result.Failure = failure(record.AgentError, withLastLine(fmt.Sprintf("claude exited with code %d and no result", remains.Exit.Code), stderr))
 		return result, err
 	case final.IsError:
-		result.SessionGone = result.Session == "" && final.Subtype == "error_during_execution"
+		result.SessionGone = result.Session == "" && strings.Contains(strings.Join(final.Errors, " "), "No conversation found")
 		detail := "claude failed: " + text.Line(cmp.Or(final.Result, strings.Join(final.Errors, "; "), final.Subtype), 300)
-		if final.APIErrorStatus == 401 {
+		if loggedOut || final.APIErrorStatus == http.StatusUnauthorized {
 			detail += "; log in with `claude`, or set a valid ANTHROPIC_API_KEY"
 		}
 		result.Failure = failure(record.AgentError, detail)

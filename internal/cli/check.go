@@ -117,7 +117,7 @@ func (a *app) showLanes(view planView) {
 		if lane.Writes {
 			writes, acceptance = cell(lane.FilesInScope, ""), cell(lane.Acceptance, "a review")
 			if len(lane.FilesOutOfScope) > 0 {
-				writes += " but not " + cell(lane.FilesOutOfScope, "")
+				writes += " (out of scope: " + cell(lane.FilesOutOfScope, "") + ")"
 			}
 		}
 		rows = append(rows, []string{lane.ID, lane.Role, backend, writes, cmp.Or(text.List(lane.DependsOn, 8), "-"), text.Line(acceptance, 60)})

@@ -2,12 +2,9 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
-	"lanes/internal/plan"
 	"lanes/internal/preflight"
 	"lanes/internal/record"
 	"lanes/internal/store"
@@ -162,71 +159,4 @@ func (r *Run) past() (before past, open *store.Submission, err error) {
 	}
 	before.manifest, err = ended.Run.Manifest(before.record.Digest)
 	return before, open, err
-}
-
-func settled(lane *record.Lane) record.LaneState {
-	return record.LaneState{Outcome: record.Outcome{Status: lane.Status, Reason: lane.Reason}, Verdict: lane.Verdict, Attempts: lane.Attempts, Settled: true}
-}
-
-// planRetry decides which lanes run again, and fills in next's Lanes and Order.
-func planRetry(before past, manifest *preflight.Manifest, named []string, next *store.Submission) error {
-	p := manifest.Plan
-	graph, index, was := p.Graph(), p.Index(), before.manifest.Plan.Index()
-	earlier := func(lane int) *record.Lane { // nil for a lane that is new or changed
-		if i, known := was[p.Tasks[lane].ID]; known && definition(before.manifest, &before.manifest.Plan.Tasks[i]) == definition(manifest, &p.Tasks[lane]) {
-			return &before.record.Lanes[i]
-		}
-		return nil
-	}
-	records, again := make([]*record.Lane, len(p.Tasks)), make([]bool, len(p.Tasks))
-	passed := func(lane int) bool {
-		return records[lane] != nil && (records[lane].Status == record.LaneSuccess || records[lane].AwaitsMerge)
-	}
-	for lane := range p.Tasks {
-		records[lane] = earlier(lane)
-		again[lane] = records[lane] == nil || len(named) == 0 && !passed(lane)
-	}
-	for _, id := range named {
-		lane, known := index[id]
-		if !known {
-			return BadInput(fmt.Errorf("the run %s has no lane %q", before.record.ID, id))
-		} else if records[lane] != nil && records[lane].Status == record.LaneSuccess {
-			return refuse("the lane %s is a success, and a retry keeps those", id)
-		}
-		for needed := range graph.Nodes[lane].Needs.Clone().Set(uint(lane)).EachSet() {
-			again[needed] = again[needed] || !passed(int(needed))
-		}
-	}
-	next.Lanes = make([]record.LaneState, len(p.Tasks))
-	for _, lane := range graph.Order {
-		again[lane] = again[lane] || slices.ContainsFunc(p.Tasks[lane].DependsOn, func(id string) bool { return again[index[id]] })
-		state := &next.Lanes[lane]
-		if again[lane] {
-			state.Status = record.LanePending
-			if i, known := was[p.Tasks[lane].ID]; known {
-				state.Attempts = before.record.Lanes[i].Attempts
-			}
-			continue
-		}
-		*state = settled(records[lane])
-		// A kept writer that is in no standing result has to be merged and verified again.
-		if passed(lane) && p.Tasks[lane].Writes() && (next.Standing == nil || records[lane].AwaitsMerge) {
-			state.Outcome, state.Settled = record.Outcome{Status: record.LaneSuccess}, false
-		}
-	}
-	// What is kept comes first: the others start from it where they overlap, and cannot displace it.
-	var kept []int
-	for _, i := range before.submission.Order {
-		if lane, known := index[before.record.Lanes[i].ID]; known && !again[lane] {
-			kept = append(kept, lane)
-		}
-	}
-	next.Order = p.Order(kept...)
-	return nil
-}
-
-// definition is all that makes a task what it is.
-func definition(manifest *preflight.Manifest, task *plan.Task) string {
-	encoded, _ := json.Marshal([]any{task, manifest.Packets[task.TaskPacket]}) // it came from JSON, or is about to be that
-	return string(encoded)
 }

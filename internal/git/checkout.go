@@ -72,7 +72,7 @@ func (c Checkout) CheckVersion(ctx context.Context) error {
 func (c Checkout) Head(ctx context.Context) (commit Hash, branch string, err error) {
 	out, err := c.call().run(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
 	if err != nil {
-		if exitedWith(c.call().do(ctx, "rev-parse", "--quiet", "--verify", "HEAD"), 1) {
+		if saidNo(c.call().do(ctx, "rev-parse", "--quiet", "--verify", "HEAD")) {
 			err = errors.New("this repository has no commits yet, and lanes start from one; make a first commit")
 		}
 		return "", "", err
@@ -219,7 +219,7 @@ type Setting struct{ Key, Value string }
 // Settings gives the configuration whose keys match a regular expression.
 func (r Repo) Settings(ctx context.Context, keys string) ([]Setting, error) {
 	entries, err := r.call().fields(ctx, "config", "-z", "--get-regexp", keys)
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return nil, nil
 	}
 	settings := make([]Setting, len(entries))

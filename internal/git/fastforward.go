@@ -69,7 +69,7 @@ func (c Checkout) fastForwardLocked(ctx context.Context, move FastForward, index
 	if err != nil {
 		return err
 	}
-	if err := scratch.do(ctx, "update-index", "-q", "--refresh"); err != nil && !exitedWith(err, 1) {
+	if err := scratch.do(ctx, "update-index", "-q", "--refresh"); err != nil && !saidNo(err) {
 		return err
 	}
 	if err := scratch.do(ctx, "read-tree", "-m", "-u", string(from), string(move.To)); err != nil {

@@ -48,10 +48,10 @@ func (e *Error) Error() string {
 // wasKilled reports whether git was ended by a signal, and so may have left its work half done.
 func (e *Error) wasKilled() bool { return e.ExitCode < 0 }
 
-// exitedWith reports whether err is git's exit with that code.
-func exitedWith(err error, code int) bool {
+// saidNo reports whether err is exit code 1, which many git commands give as an answer and not as a failure.
+func saidNo(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
-	return ok && failure.ExitCode == code
+	return ok && failure.ExitCode == 1
 }
 
 // overrides hold for every command, whatever the user has configured: no hook

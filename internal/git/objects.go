@@ -128,7 +128,7 @@ func (c call) setEntries(ctx context.Context, changes []Change) error {
 func (r Repo) Merge(ctx context.Context, ours, theirs Hash) (tree Hash, conflicts []string, err error) {
 	fields, err := r.call().fields(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", string(ours), string(theirs))
 	switch {
-	case exitedWith(err, 1) && len(fields) > 1:
+	case saidNo(err) && len(fields) > 1:
 		return "", fields[1:], nil
 	case err != nil:
 		return "", nil, err
@@ -150,7 +150,7 @@ func (r Repo) Pick(ctx context.Context, onto, from, to Hash) (tree Hash, conflic
 // Contains reports whether commit is tip or one of its ancestors.
 func (r Repo) Contains(ctx context.Context, tip, commit Hash) (bool, error) {
 	err := r.call().do(ctx, "merge-base", "--is-ancestor", string(commit), string(tip))
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return false, nil
 	}
 	return err == nil, err

@@ -35,7 +35,7 @@ func (r Repo) Refs(ctx context.Context, prefixes ...string) ([]Ref, error) {
 // Resolve gives the commit that a ref or a hash names, or "" if there is none.
 func (r Repo) Resolve(ctx context.Context, name string) (Hash, error) {
 	hash, err := r.call().hash(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return "", nil
 	}
 	return hash, err

@@ -89,15 +89,14 @@ func (c call) stage(ctx context.Context, paths []string) error {
 	for _, path := range paths {
 		path, nested := strings.CutSuffix(path, "/")
 		file := filepath.Join(c.dir, path)
-		if !isRealFolder(c.dir, filepath.Dir(path), folders) {
+		switch info, err := os.Lstat(file); {
+		case errors.Is(err, fs.ErrNotExist) || !isRealFolder(c.dir, filepath.Dir(path), folders):
 			gone = append(gone, path)
-		} else if info, err := os.Lstat(file); errors.Is(err, fs.ErrNotExist) {
-			gone = append(gone, path)
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if nested || info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0 || holdsRepository(file) {
+		case nested || info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0 || holdsRepository(file):
 			present = append(present, path)
-		} else {
+		default:
 			gone = append(gone, path) // now a folder, or something that git cannot hold
 		}
 	}
@@ -137,7 +136,7 @@ func (w Worktree) Submodules(ctx context.Context) ([]string, error) {
 		return nil, nil //nolint:nilerr // without the file there are none
 	}
 	entries, err := w.call().fields(ctx, "config", "-z", "--no-includes", "--file", ".gitmodules", "--get-regexp", `^submodule\..*\.path$`)
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return nil, nil
 	}
 	for i, entry := range entries {

@@ -74,7 +74,32 @@ func (s *selection) run() error {
 		}
 		s.leaveOut(s.kept[good], failure)
 	}
+	if len(s.culprits) < 2 {
+		return nil // all together have failed already
+	}
+	if settled, err := s.blameOne(); settled || err != nil {
+		return err
+	}
 	return s.readmit()
+}
+
+// blameOne tests whether a single culprit explains it all. The others may be
+// lanes that pass only together, and that bisection took apart.
+func (s *selection) blameOne() (bool, error) {
+	for _, out := range slices.Backward(s.culprits) {
+		out.dependents = slices.DeleteFunc(slices.Clone(s.order), func(lane int) bool { return !s.needs(lane, out.lane) })
+		rest := slices.DeleteFunc(slices.Clone(s.order), func(lane int) bool { return lane == out.lane || s.needs(lane, out.lane) })
+		if len(rest) <= len(s.kept) {
+			continue
+		}
+		if failure, err := s.try(rest); err != nil {
+			return false, err
+		} else if failure == nil {
+			s.kept, s.culprits = rest, []culprit{out}
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // bisect gives the length of a prefix that passes, and the failure of the one that is a lane longer.
@@ -110,9 +135,6 @@ func (s *selection) leaveOut(lane int, failure *fault) {
 // between the two while it looked for a real fault further on. A lane that had a
 // conflict may apply now that others have come back or gone.
 func (s *selection) readmit() error {
-	if len(s.culprits) < 2 {
-		return nil // all together have failed already
-	}
 	var guilty []culprit
 	for i, out := range s.culprits {
 		others := slices.Concat(guilty, s.culprits[i+1:])

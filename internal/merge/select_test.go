@@ -61,12 +61,13 @@ func TestSelection(t *testing.T) {
 		want  string // kept, then each culprit with its dependents
 		tries int    // if it matters
 	}{
-		"all pass":                     {world{judge: func(has) *fault { return nil }}, "[0 1 2 3]", 1},
-		"all are bad":                  {world{judge: func(h has) *fault { return failsIf(h(0) || h(1) || h(2) || h(3)) }}, "[] 0[] 1[] 2[] 3[]", 0},
-		"the earlier of a pair stays":  {world{judge: func(h has) *fault { return failsIf(h(0) && h(2)) }}, "[0 1 3] 2[]", 0},
-		"dependents go with a culprit": {world{needs: map[int][]int{2: {0}, 3: {0, 2}}, judge: func(h has) *fault { return failsIf(h(0)) }}, "[1] 0[2 3]", 0},
-		"a red base that is mended":    {world{judge: func(h has) *fault { return failsIf(!h(3)) }}, "[0 1 2 3]", 1},
-		"a red base that stays red":    {world{judge: func(has) *fault { return failsIf(true) }}, "[0 1 2 3] red", 2},
+		"all pass":                         {world{judge: func(has) *fault { return nil }}, "[0 1 2 3]", 1},
+		"all are bad":                      {world{judge: func(h has) *fault { return failsIf(h(0) || h(1) || h(2) || h(3)) }}, "[] 0[] 1[] 2[] 3[]", 0},
+		"the earlier of a pair stays":      {world{judge: func(h has) *fault { return failsIf(h(0) && h(2)) }}, "[0 1 3] 2[]", 0},
+		"dependents go with a culprit":     {world{needs: map[int][]int{2: {0}, 3: {0, 2}}, judge: func(h has) *fault { return failsIf(h(0)) }}, "[1] 0[2 3]", 0},
+		"a pair that bisection cuts apart": {world{judge: func(h has) *fault { return failsIf(h(0) != h(2) || h(3)) }}, "[0 1 2] 3[]", 0},
+		"a red base that is mended":        {world{judge: func(h has) *fault { return failsIf(!h(3)) }}, "[0 1 2 3]", 1},
+		"a red base that stays red":        {world{judge: func(has) *fault { return failsIf(true) }}, "[0 1 2 3] red", 2},
 		"a mended base and a broken acceptance": {world{judge: func(h has) *fault {
 			if h(3) && h(1) {
 				return &fault{lane: 1}

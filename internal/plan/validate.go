@@ -86,7 +86,8 @@ func (p *Plan) validateDependencies() error {
 		walk = append(walk, p.Tasks[at].ID)
 		at = dependencies[at][slices.IndexFunc(dependencies[at], stuck)]
 	}
-	cycle := append(walk[slices.Index(walk, p.Tasks[at].ID):], p.Tasks[at].ID)
+	walk = append(walk, p.Tasks[at].ID)
+	cycle := walk[slices.Index(walk, p.Tasks[at].ID):]
 	return p.Tasks[at].Source.Of("depends_on").Errorf("dependency cycle: %s; remove one of these dependencies", text.Head(strings.Join(cycle, " -> "), 400))
 }
 

@@ -25,11 +25,11 @@ import (
 	"lanes/internal/process/supervisor"
 )
 
-// The types that the supervisor shares with its callers.
-type (
-	Spec = supervisor.Spec
-	Exit = supervisor.Exit
-)
+// Spec says what a job runs.
+type Spec = supervisor.Spec
+
+// Exit is how a job ended.
+type Exit = supervisor.Exit
 
 // The causes of an Exit.
 const (

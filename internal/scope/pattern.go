@@ -36,7 +36,7 @@ func Parse(written string) (Pattern, error) {
 	case len(written) > maxLength:
 		return Pattern{}, fmt.Errorf("the pattern is longer than the limit of %d bytes", maxLength)
 	case strings.HasPrefix(written, "!"):
-		return Pattern{}, fmt.Errorf("%q: patterns have no negation; list it under files_out_of_scope, without the !", written)
+		return Pattern{}, fmt.Errorf("%q: patterns have no negation; drop the ! and list it under files_out_of_scope", written)
 	case hasWindowsSeparator(written):
 		return Pattern{}, fmt.Errorf(`"%s": separate folders with / and not \`, written)
 	case !doublestar.ValidatePattern(written):
@@ -52,7 +52,7 @@ func Parse(written string) (Pattern, error) {
 		case choice == "":
 			return Pattern{}, fmt.Errorf(`%q has an empty alternative; remove it, or write "**" for the whole repository`, written)
 		case strings.HasPrefix(choice, "/") || segments[0] == "~" || slices.Contains(segments, "..") || hasDriveLetter(choice):
-			return Pattern{}, fmt.Errorf("%q is outside the repository; write it from the repository root, without a leading / or any ..", written)
+			return Pattern{}, fmt.Errorf("%q is outside the repository; write it from the repository root, with no leading / and no .. in it", written)
 		case slices.Contains(segments, ".git"):
 			return Pattern{}, fmt.Errorf("%q is in git's own folder, which is no part of a commit; remove it", written)
 		case slices.ContainsFunc(segments, func(name string) bool { return !doublestar.ValidatePattern(name) }):

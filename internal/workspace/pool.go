@@ -247,7 +247,7 @@ func Discard(spare string) error {
 	return RemoveAll(claimed)
 }
 
-// TrashFolder, beside the spares of each use, holds those that are being deleted.
+// TrashFolder lies beside the spares of each use, and holds those that are being deleted.
 const TrashFolder = "trash"
 
 // RemoveAll is os.RemoveAll that also gets through read-only folders, which Go's module cache has.
