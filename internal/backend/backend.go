@@ -65,7 +65,7 @@ type Invocation struct {
 // Remains is what a launch's process left.
 type Remains struct {
 	Task *plan.Task
-	Job  process.Job
+	Step process.Step
 	Exit process.Exit
 	// ReportFile gives what the process wrote to LANES_REPORT, or nil.
 	ReportFile func() ([]byte, error)

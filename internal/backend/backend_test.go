@@ -3,6 +3,7 @@ package backend
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -23,11 +24,11 @@ func taskAs(name string) *plan.Task {
 }
 
 func remains(t *testing.T, code int, output, stderr string) Remains {
-	job := process.Job{Dir: t.TempDir()}
-	if err := errors.Join(os.WriteFile(job.Output(), []byte(output), 0o600), os.WriteFile(job.Stderr(), []byte(stderr), 0o600)); err != nil {
+	step := process.Job{Dir: t.TempDir()}.Step(0)
+	if err := errors.Join(os.Mkdir(filepath.Dir(step.Output()), 0o700), os.WriteFile(step.Output(), []byte(output), 0o600), os.WriteFile(step.Stderr(), []byte(stderr), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	return Remains{Task: taskAs(role.Executor), Job: job, Exit: process.Exit{Cause: process.Exited, Code: code}}
+	return Remains{Task: taskAs(role.Executor), Step: step, Exit: process.Exit{Cause: process.Exited, Code: code}}
 }
 
 // wantFailure compares the start of "reason: detail". An empty want means no failure.

@@ -121,7 +121,7 @@ func (claude) Read(remains Remains) (Result, error) {
 	var result Result
 	var final *claudeEvent
 	loggedOut := false
-	err := readEvents(remains.Job.Output(), func(event *claudeEvent) {
+	err := readEvents(remains.Step.Output(), func(event *claudeEvent) {
 		switch {
 		case event.Type == "system" && event.Subtype == "init" && uuid.Validate(event.SessionID) == nil:
 			result.Session = event.SessionID
@@ -139,7 +139,7 @@ func (claude) Read(remains Remains) (Result, error) {
 	}
 	switch {
 	case final == nil:
-		stderr, _, err := process.Tail(remains.Job.Stderr(), 1000)
+		stderr, _, err := process.Tail(remains.Step.Stderr(), 1000)
 		result.Failure = failure(record.AgentError, withLastLine(fmt.Sprintf("claude exited with code %d and no result", remains.Exit.Code), stderr))
 		return result, err
 	case final.IsError:

@@ -20,7 +20,7 @@ func (command) Invoke(launch Launch) (Invocation, error) {
 }
 
 func (command) Read(remains Remains) (Result, error) {
-	tail, _, err := process.Tail(remains.Job.Output(), 1000)
+	tail, _, err := process.Tail(remains.Step.Output(), 1000)
 	if err != nil {
 		return Result{}, err
 	}

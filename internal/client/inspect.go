@@ -111,17 +111,19 @@ func stepsIn(dir string) ([]Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	steps := make([]Step, len(jobs))
-	for i, job := range jobs {
-		label := job.Label()
-		step := Step{Launch: number, Kind: record.StepKind(label.Kind), Command: label.Command, Files: []string{job.Output(), job.Stderr()}}
-		if full := filepath.Join(dir, lane.FullReportFile); step.Kind == record.StepRun && statefile.Exists(full) {
-			step.Files = append(step.Files, full)
+	var steps []Step
+	for _, job := range jobs {
+		for _, started := range job.Steps() {
+			step := Step{Launch: number, Files: []string{started.Output(), started.Stderr()}}
+			step.Kind, step.Command = execution.Describe(started)
+			if full := filepath.Join(dir, lane.FullReportFile); step.Kind == record.StepRun && statefile.Exists(full) {
+				step.Files = append(step.Files, full)
+			}
+			if step.Exit, err = started.Exit(); err != nil {
+				return nil, err
+			}
+			steps = append(steps, step)
 		}
-		if step.Exit, err = job.Exit(); err != nil {
-			return nil, err
-		}
-		steps[i] = step
 	}
 	return steps, nil
 }

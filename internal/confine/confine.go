@@ -80,10 +80,10 @@ func Detect(ctx context.Context, env process.Env) Sandbox {
 	return Sandbox{Program: program, Rules: homeRules(env)}
 }
 
-// Wrap gives the command line that runs argv in dir, inside the sandbox with more rules added.
-func (s Sandbox) Wrap(argv []string, dir string, more ...Rule) []string {
+// Wrapper gives what goes before a command line to run it in dir, inside the sandbox with more rules added.
+func (s Sandbox) Wrapper(dir string, more ...Rule) []string {
 	if !s.Active() {
-		return argv
+		return nil
 	}
 	line := append([]string{s.Program}, isolation...)
 	var seal []string
@@ -100,7 +100,7 @@ func (s Sandbox) Wrap(argv []string, dir string, more ...Rule) []string {
 			line = append(line, "--dev-bind", os.DevNull, m.Path)
 		}
 	}
-	return slices.Concat(line, seal, []string{"--chdir", dir, "--"}, argv)
+	return slices.Concat(line, seal, []string{"--chdir", dir, "--"})
 }
 
 type mount struct {

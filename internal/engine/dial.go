@@ -33,7 +33,7 @@ func Dial(h home.Home, endpoint Endpoint) (*Connection, error) {
 		HostPort: endpoint.Address, Namespace: Namespace, Identity: "lanes command",
 		Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
 		ConnectionOptions: client.ConnectionOptions{
-			TLS: config, DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(c.giveUpIfLost)},
+			TLS: config, GrpcCompression: &client.GrpcCompressionNone{}, DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(c.giveUpIfLost)},
 		},
 	})
 	return c, err

@@ -109,7 +109,9 @@ func (host *Host) start(start StartServer) error {
 	}
 	host.Client, err = client.Dial(client.Options{
 		HostPort: host.address, Namespace: Namespace, Identity: host.Identity,
-		Logger: sdkLogger{host.Log.Named("worker").Sugar()}, ConnectionOptions: client.ConnectionOptions{TLS: config},
+		Logger: sdkLogger{host.Log.Named("worker").Sugar()},
+		// The server is in this very process: compressing for it, or telling it that the worker lives, is wasted.
+		ConnectionOptions: client.ConnectionOptions{TLS: config, GrpcCompression: &client.GrpcCompressionNone{}}, WorkerHeartbeatInterval: -1,
 	})
 	return err
 }

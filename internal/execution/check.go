@@ -47,7 +47,7 @@ func (x *Execution) Check(ctx context.Context, suite Suite) (Sequence, error) {
 		place, setup := Place{Name: suite.Name, Workspace: w, Generation: suite.Ready}, []Command(nil)
 		if round > 0 || suite.Ready == "" {
 			setup = suite.Setup
-			place.Generation, err = statefile.Once(filepath.Join(dir, "workspace.json"), func() (workspace.Generation, error) {
+			place.Generation, err = statefile.Once(dir+".json", func() (workspace.Generation, error) {
 				generation, err := w.Reset(ctx, x.Source, suite.Commit)
 				if err != nil {
 					return "", err

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"lanes/internal/backend"
@@ -50,31 +51,43 @@ type Command struct {
 	Invoke func() (backend.Invocation, error)
 }
 
-// RunJob sees a command to its end as the job in dir: it starts it, or attaches if it was started.
-func (x *Execution) RunJob(ctx context.Context, place Place, dir string, command Command) (process.Exit, error) {
-	return process.Job{Dir: dir}.Run(ctx, x.Stopping(place.Name), func() (process.Start, error) {
-		w, sandbox := place.Workspace, x.Submission.Sandbox
+// RunJob sees commands to their end as the steps of one job: it starts that, or
+// attaches if it was started. It gives each exit up to the first that did not pass.
+func (x *Execution) RunJob(ctx context.Context, place Place, job process.Job, commands ...Command) ([]process.Exit, error) {
+	return job.Run(ctx, x.Stopping(place.Name), len(commands), func() (process.Start, error) {
+		w, sandbox, start := place.Workspace, x.Submission.Sandbox, process.Start{Env: x.Env}
 		if !w.Holds(place.Generation) {
-			return process.Start{}, ErrWorkspaceGone
+			return start, ErrWorkspaceGone
 		}
-		invocation := backend.Invocation{Argv: backend.Shell(command.Text)}
-		if command.Invoke != nil {
-			var err error
-			if invocation, err = command.Invoke(); err != nil {
-				return process.Start{}, err
+		var rules []confine.Rule
+		for _, command := range commands {
+			invocation := backend.Invocation{Argv: backend.Shell(command.Text)}
+			if command.Invoke != nil {
+				var err error
+				if invocation, err = command.Invoke(); err != nil {
+					return start, err
+				}
 			}
-		}
-		sandbox.Prepare(invocation.Rules...)
-		rules := append(confine.Rules(confine.Writable, w.Dir(), w.Scratch()), invocation.Rules...)
-		return process.Start{
-			Label: process.Label{Kind: string(command.Kind), Command: command.Text},
-			Spec: process.Spec{
-				Argv: sandbox.Wrap(invocation.Argv, w.Dir(), rules...), Wrapped: sandbox.Active(), Dir: w.Dir(),
+			rules = append(rules, invocation.Rules...)
+			start.Steps = append(start.Steps, process.Spec{
+				Label: string(command.Kind) + " " + command.Text,
+				Argv:  invocation.Argv, Wrapped: sandbox.Active(), Dir: w.Dir(), Env: append(x.variables(w, command), invocation.Env...),
 				Stdin: command.Stdin, SplitStderr: command.SplitStderr, Timeout: command.Timeout, IdleTimeout: command.IdleTimeout,
-			},
-			Env: slices.Concat(x.Env, invocation.Env, x.variables(w, command)),
-		}, nil
+			})
+		}
+		sandbox.Prepare(rules...)
+		wrapper := sandbox.Wrapper(w.Dir(), append(rules, confine.Rules(confine.Writable, w.Dir(), w.Scratch())...)...)
+		for i := range start.Steps {
+			start.Steps[i].Argv = slices.Concat(wrapper, start.Steps[i].Argv)
+		}
+		return start, nil
 	})
+}
+
+// Describe gives what a step of RunJob was.
+func Describe(step process.Step) (kind record.StepKind, command string) {
+	word, command, _ := strings.Cut(step.Label(), " ")
+	return record.StepKind(word), command
 }
 
 func (x *Execution) variables(w *workspace.Workspace, command Command) []string {
@@ -124,27 +137,25 @@ func (s Sequence) Describe() string {
 	return fmt.Sprintf("%s `%s` %s", check.Kind, text.Line(check.Command, 100), how)
 }
 
-// RunSequence runs commands in turn, as jobs under dir, until one does not pass.
+// RunSequence runs commands in turn, as the job in dir, until one does not pass.
 func (x *Execution) RunSequence(ctx context.Context, place Place, dir string, commands []Command) (Sequence, error) {
 	const tailBytes, tailLines = 2000, 20
-	sequence := Sequence{Failed: -1}
-	for i, command := range commands {
-		job := process.Job{Dir: filepath.Join(dir, fmt.Sprintf("%05d", i+1))}
-		exit, err := x.RunJob(ctx, place, job.Dir, command)
-		if err != nil {
-			return sequence, err
-		}
-		tail, _, err := process.Tail(job.Output(), tailBytes)
+	sequence, job := Sequence{Failed: -1}, process.Job{Dir: dir}
+	exits, err := x.RunJob(ctx, place, job, commands...)
+	if err != nil {
+		return sequence, err
+	}
+	for i, exit := range exits {
+		tail, _, err := process.Tail(job.Step(i).Output(), tailBytes)
 		if err != nil {
 			return sequence, err
 		}
 		sequence.Checks = append(sequence.Checks, record.Check{
-			Kind: command.Kind, Command: command.Text, ExitCode: exit.Code,
+			Kind: commands[i].Kind, Command: commands[i].Text, ExitCode: exit.Code,
 			TimedOut: exit.Cause == process.TimedOut, Tail: text.LastLines(tail, tailLines),
 		})
 		if !exit.Passed() {
 			sequence.Failed, sequence.Exit = i, exit
-			break
 		}
 	}
 	// What ran without its files has shown nothing, whether it passed or not.

@@ -19,7 +19,7 @@ func Abandon(ctx context.Context, x *execution.Execution, request Request, fault
 	if err := process.StopAll(ctx, l.dir); err != nil {
 		return err
 	}
-	unsaved := l.job().Started() && (l.state == nil || l.state.SavedAt.IsZero())
+	unsaved := l.step().Started() && (l.state == nil || l.state.SavedAt.IsZero())
 	if unsaved {
 		fault += "; its files are kept in " + l.path(UnsavedFolder)
 		err = l.workspace.MoveTo(l.path(UnsavedFolder))

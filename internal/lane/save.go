@@ -20,7 +20,7 @@ func (l *launch) save(ctx context.Context, outcome record.Outcome) error {
 	state, repo := l.state, l.x.Repo
 	snapshot := workspace.Snapshot{Tree: state.Baseline.Commit}
 	var err error
-	if state.Resumes || l.job().Started() {
+	if state.Resumes || l.step().Started() {
 		if l.workspace.Holds(state.Generation) {
 			snapshot, err = l.workspace.Snapshot(ctx, l.x.Source, state.Baseline, l.path(NestedFolder))
 		}

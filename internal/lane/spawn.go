@@ -32,6 +32,9 @@ func (l *launch) spawn(ctx context.Context) error {
 
 func (l *launch) job() process.Job { return process.Job{Dir: l.path(runFolder)} }
 
+// step is the backend's own process.
+func (l *launch) step() process.Step { return l.job().Step(0) }
+
 // run sees the backend's process to its end. It gives undecided if that did its part.
 func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	command := l.command()
@@ -39,13 +42,13 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	if l.backend.Traits().Agent {
 		command.Text, command.IdleTimeout, command.SplitStderr = l.task.Backend, l.task.IdleTimeout, true
 	}
-	exit, err := l.x.RunJob(ctx, l.place(), l.job().Dir, command)
+	exits, err := l.x.RunJob(ctx, l.place(), l.job(), command)
 	if errors.Is(err, execution.ErrWorkspaceGone) {
 		return interrupted, nil
 	} else if err != nil {
 		return undecided, err
 	}
-	result, err := l.backend.Read(backend.Remains{Task: l.task, Job: l.job(), Exit: exit, ReportFile: func() ([]byte, error) {
+	result, err := l.backend.Read(backend.Remains{Task: l.task, Step: l.step(), Exit: exits[0], ReportFile: func() ([]byte, error) {
 		return l.workspace.ReadScratch(execution.ReportFile, report.MaxBytes)
 	}})
 	if err != nil {
@@ -62,7 +65,7 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	if resumed && result.SessionGone {
 		return interrupted, nil // the next launch begins a new session
 	}
-	return l.outcomeOf(exit, result), nil
+	return l.outcomeOf(exits[0], result), nil
 }
 
 func (l *launch) invoke() (backend.Invocation, error) {

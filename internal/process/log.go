@@ -6,13 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"lanes/internal/process/supervisor"
 	"lanes/internal/statefile"
 )
 
-// Jobs lists the jobs under dir that have started, in the order of their paths.
+// Jobs lists the jobs under dir that were ever launched, in the order of their paths.
 func Jobs(dir string) ([]Job, error) {
 	var jobs []Job
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
@@ -23,44 +24,53 @@ func Jobs(dir string) ([]Job, error) {
 			return err
 		case strings.HasPrefix(entry.Name(), "_") && path != dir: // saved files of a lane, whatever their names
 			return fs.SkipDir
-		case Job{Dir: path}.Started():
-			jobs = append(jobs, Job{Dir: path})
+		}
+		job := Job{Dir: path}
+		if info, err := os.Lstat(job.path(supervisor.ControlFile)); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
+			jobs = append(jobs, job)
+			return fs.SkipDir
 		}
 		return nil
 	})
 	return jobs, err
 }
 
-// Started reports whether the job's command was ever started.
-func (j Job) Started() bool { return statefile.Exists(j.path(supervisor.StateFile)) }
+// Step is what one command of a job has left on disk.
+type Step struct{ dir string }
 
-const labelFile = "label.json"
+// Step gives a step by its position, from 0.
+func (j Job) Step(i int) Step { return Step{dir: j.path(strconv.Itoa(i + 1))} }
 
-// Label says what a job is to someone who reads its log.
-type Label struct {
-	Kind    string `json:"kind"`
-	Command string `json:"command"`
-}
-
-// Label gives the job's label, which is empty if a power cut took it.
-func (j Job) Label() Label {
-	if label, _ := statefile.Read[Label](j.path(labelFile)); label != nil {
-		return *label
+// Steps lists the steps that have started.
+func (j Job) Steps() (steps []Step) {
+	for step := j.Step(0); step.Started(); step = j.Step(len(steps)) {
+		steps = append(steps, step)
 	}
-	return Label{}
+	return steps
 }
 
-// Exit gives the job's recorded end, or nil if there is none.
-func (j Job) Exit() (*Exit, error) {
-	_, exit, err := supervisor.ReadState(j.Dir)
+func (s Step) path(name string) string { return filepath.Join(s.dir, name) }
+
+// Started reports whether the step's command was ever started.
+func (s Step) Started() bool { return statefile.Exists(s.path(supervisor.StateFile)) }
+
+// Label gives that of the step's Spec, or "" if a power cut took it.
+func (s Step) Label() string {
+	label, _ := os.ReadFile(s.path(supervisor.LabelFile))
+	return string(label)
+}
+
+// Exit gives the step's recorded end, or nil if there is none.
+func (s Step) Exit() (*Exit, error) {
+	_, exit, err := supervisor.ReadState(s.dir)
 	return exit, err
 }
 
-// Output is the file with what the job has printed.
-func (j Job) Output() string { return j.path(supervisor.OutputFile) }
+// Output is the file with what the step has printed.
+func (s Step) Output() string { return s.path(supervisor.OutputFile) }
 
 // Stderr is the file with its error output, if the Spec keeps that apart.
-func (j Job) Stderr() string { return j.path(supervisor.StderrFile) }
+func (s Step) Stderr() string { return s.path(supervisor.StderrFile) }
 
 // Tail gives at most the last limit bytes of a log, which may be absent.
 func Tail(path string, limit int64) (tail string, cut bool, err error) {

@@ -1,6 +1,7 @@
 // Package process runs commands as jobs that survive the program that started
-// them. A job is a folder. Running it means: start it, or attach if it was
-// started, or read how it ended. So it starts at most once, however often asked.
+// them. A job is a folder, and one or more steps that run in turn until one
+// fails. Running it means: start it, or attach if it was started, or read how it
+// ended. So each step starts at most once, however often asked.
 //
 // The folder's lock, which the supervisor holds for life, is the only sign of
 // a living job. No pid is stored, so none can be mistaken after a reboot.
@@ -11,10 +12,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,10 +26,10 @@ import (
 	"lanes/internal/process/supervisor"
 )
 
-// Spec says what a job runs.
+// Spec says what a step runs.
 type Spec = supervisor.Spec
 
-// Exit is how a job ended.
+// Exit is how a step ended.
 type Exit = supervisor.Exit
 
 // The causes of an Exit.
@@ -40,41 +41,40 @@ const (
 	Lost     = supervisor.Lost
 )
 
-// Job is the folder of one supervised command.
+// Job is the folder of a sequence of supervised commands.
 type Job struct{ Dir string }
 
 // Start is what it takes to start a job.
 type Start struct {
-	Label Label
-	Spec  Spec
-	Env   []string
+	// Steps need no Folder.
+	Steps []Spec
+	Env   Env
 }
 
-// Run sees the job to its end, and calls prepare only if it has yet to start.
+// Run sees a job of so many steps to its end, and gives the exit of each up to
+// the first that did not pass. It calls prepare only if steps have yet to start.
 // Closing stop ends the job, or keeps it from starting. If ctx ends first, the
 // job goes on and a later Run attaches to it.
-func (j Job) Run(ctx context.Context, stop <-chan struct{}, prepare func() (Start, error)) (Exit, error) {
+func (j Job) Run(ctx context.Context, stop <-chan struct{}, steps int, prepare func() (Start, error)) ([]Exit, error) {
 	if err := os.MkdirAll(j.Dir, 0o700); err != nil {
-		return Exit{}, err
+		return nil, err
 	}
 	var launched <-chan error
 	for {
 		lock, err := j.awaitLock(ctx, stop)
 		if err != nil {
-			return Exit{}, err
+			return nil, err
 		}
-		exit, err := j.outcome(stop)
-		if exit == nil && err == nil && launched != nil {
-			err = <-launched // the supervisor went before it started the job
+		exits, ended, err := j.outcome(stop, steps)
+		if !ended && err == nil && launched != nil {
+			err = <-launched // the supervisor went before it could start a step
 		}
-		if exit == nil && err == nil {
-			launched, err = j.launch(lock, prepare)
+		if !ended && err == nil {
+			launched, err = j.launch(lock, len(exits), prepare)
 		}
 		_ = lock.Close()
-		if err != nil {
-			return Exit{}, err
-		} else if exit != nil {
-			return *exit, nil
+		if ended || err != nil {
+			return exits, err
 		}
 	}
 }
@@ -85,30 +85,38 @@ func StopAll(ctx context.Context, dir string) error {
 	stop := make(chan struct{})
 	close(stop)
 	for _, job := range jobs {
-		_, stopErr := job.Run(ctx, stop, nil) // a stopped job is never prepared
+		_, stopErr := job.Run(ctx, stop, math.MaxInt, nil) // a stopped job is never prepared
 		err = errors.Join(err, stopErr)
 	}
 	return err
 }
 
-// outcome gives the end of a job that no supervisor holds, or nil if it is to be started.
-func (j Job) outcome(stop <-chan struct{}) (*Exit, error) {
-	started, exit, err := supervisor.ReadState(j.Dir)
-	if exit != nil || err != nil {
-		return exit, err
+// outcome reads how far a job has got that no supervisor holds.
+func (j Job) outcome(stop <-chan struct{}, steps int) (exits []Exit, ended bool, err error) {
+	for i := range steps {
+		started, exit, err := supervisor.ReadState(j.Step(i).dir)
+		if err != nil {
+			return nil, false, err
+		}
+		if exit == nil {
+			exit = &Exit{Cause: Lost, Code: -1}
+			if started {
+				supervisor.KillOrphans(j.marker())
+			}
+			select {
+			case <-stop:
+				exit.Cause = Stopped
+			default:
+				if !started {
+					return exits, false, nil
+				}
+			}
+		}
+		if exits = append(exits, *exit); !exit.Passed() {
+			break
+		}
 	}
-	if started {
-		supervisor.KillOrphans(j.marker())
-	}
-	select {
-	case <-stop:
-		return &Exit{Cause: Stopped, Code: -1}, nil
-	default:
-	}
-	if started {
-		return &Exit{Cause: Lost, Code: -1}, nil
-	}
-	return nil, nil
+	return exits, true, nil
 }
 
 // awaitLock waits until no supervisor holds the job, and passes a stop on meanwhile.
@@ -150,20 +158,21 @@ func (j Job) requestStop() {
 	}
 }
 
-// launch starts a supervisor, which inherits the lock so that the job is never
-// unheld in between. The channel gives its failure, or nil if it was killed.
-func (j Job) launch(lock *os.File, prepare func() (Start, error)) (<-chan error, error) {
+// launch starts a supervisor for the steps from first on. It inherits the lock, so
+// that the job is never unheld in between. The channel gives its failure, or nil if it was killed.
+func (j Job) launch(lock *os.File, first int, prepare func() (Start, error)) (<-chan error, error) {
 	start, err := prepare()
 	if err != nil {
 		return nil, err
 	}
-	start.Spec.Marker = j.marker()
-	label, err := json.Marshal(start.Label)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.WriteFile(j.path(labelFile), label, 0o600); err != nil {
-		return nil, err
+	// Programs disagree on which of two entries with one name holds.
+	overridden := map[string]bool{supervisor.MarkerVariable: true}
+	for i := range start.Steps {
+		start.Steps[i].Folder = j.Step(i).dir
+		for _, entry := range start.Steps[i].Env {
+			name, _, _ := strings.Cut(entry, "=")
+			overridden[name] = true
+		}
 	}
 	if err := syscall.Mkfifo(j.path(supervisor.ControlFile), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, fmt.Errorf("make a FIFO in %s: %w", j.Dir, err)
@@ -179,8 +188,8 @@ func (j Job) launch(lock *os.File, prepare func() (Start, error)) (<-chan error,
 	}
 	var stderr strings.Builder
 	cmd := &exec.Cmd{
-		Path: self, Args: []string{supervisor.Name, j.Dir}, Dir: "/", Env: start.Env,
-		Stdin: bytes.NewReader(start.Spec.Encode()), Stderr: &stderr,
+		Path: self, Args: []string{supervisor.Name, j.Dir}, Dir: "/", Env: append([]string{}, start.Env.Without(func(name string) bool { return overridden[name] })...),
+		Stdin: bytes.NewReader(supervisor.Orders(j.marker(), start.Steps[first:])), Stderr: &stderr,
 		ExtraFiles: []*os.File{lock, control}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := cmd.Start(); err != nil {

@@ -20,14 +20,14 @@ type processInfo struct {
 
 const pollInterval = 10 * time.Millisecond
 
-// endAll sends TERM to every process of the job and, after the grace period,
+// endAll sends TERM to every process of the step and, after the grace period,
 // KILL. It returns when none is left.
-func (j *job) endAll(grace time.Duration) {
+func (s *step) endAll(grace time.Duration) {
 	self, deadline := os.Getpid(), time.Now().Add(grace)
 	warned := false
 	for {
 		select {
-		case <-j.reaped:
+		case <-s.reaped:
 			if adoptsOrphans {
 				return
 			}
@@ -35,7 +35,7 @@ func (j *job) endAll(grace time.Duration) {
 		case <-time.After(pollInterval):
 		}
 		processes := family(func(p processInfo) bool {
-			return p.parent == self || !adoptsOrphans && hasMarker(p.pid, j.spec.Marker)
+			return p.parent == self || !adoptsOrphans && hasMarker(p.pid, s.marker)
 		})
 		if len(processes) == 0 && !adoptsOrphans {
 			return
@@ -45,8 +45,8 @@ func (j *job) endAll(grace time.Duration) {
 			switch {
 			case overdue:
 				p.signal(syscall.SIGKILL)
-			case !firstRound: // what starts after TERM is the job cleaning up
-			case j.spec.Wrapped && p.pid == j.pid:
+			case !firstRound: // what starts after TERM is the step cleaning up
+			case s.spec.Wrapped && p.pid == s.pid:
 			default:
 				warned = true
 				p.signal(syscall.SIGTERM)
@@ -90,7 +90,7 @@ func family(isRoot func(processInfo) bool) []processInfo {
 }
 
 func hasMarker(pid int, marker string) bool {
-	return bytes.Contains(environmentOf(pid), []byte(markerVariable+"="+marker+"\x00"))
+	return bytes.Contains(environmentOf(pid), []byte(MarkerVariable+"="+marker+"\x00"))
 }
 
 // signal reports whether the signal was delivered.

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// output copies a pipe to a log. A job gets a pipe and not the log itself,
+// output copies a pipe to a log. A step gets a pipe and not the log itself,
 // because `echo x > /dev/stderr` would empty a file.
 type output struct {
 	pipe *os.File
@@ -13,7 +13,7 @@ type output struct {
 }
 
 // capture gives the end of a pipe whose content goes to the file at path.
-func (j *job) capture(path string) (*os.File, error) {
+func (s *step) capture(path string) (*os.File, error) {
 	log, err := os.OpenFile(path, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
@@ -23,26 +23,28 @@ func (j *job) capture(path string) (*os.File, error) {
 		return nil, err
 	}
 	o := &output{pipe: pipe, done: make(chan struct{})}
-	j.outputs = append(j.outputs, o)
+	s.outputs = append(s.outputs, o)
 	go func() {
 		defer close(o.done)
-		buffer := make([]byte, 64<<10)
+		defer log.Close()
+		defer pipe.Close()
+		buffer := make([]byte, 32<<10)
 		for {
 			n, err := pipe.Read(buffer)
 			if err != nil {
-				if j.spec.SplitStderr { // an agent's outcome is read from its output
+				if s.spec.SplitStderr { // an agent's outcome is read from its output
 					_ = log.Sync()
 				}
 				return
 			}
-			j.spoke.Store(true)
-			_, _ = log.Write(buffer[:n]) // on a full disk, drain all the same so that the job can end
+			s.spoke.Store(true)
+			_, _ = log.Write(buffer[:n]) // on a full disk, drain all the same so that the step can end
 		}
 	}()
 	return writer, nil
 }
 
-// finish takes what is left in the pipe. The deadline is for a job that handed
+// finish takes what is left in the pipe. The deadline is for a step that handed
 // its output to a process that is not its own, such as a daemon.
 func (o *output) finish() {
 	_ = o.pipe.SetReadDeadline(time.Now().Add(2 * time.Second))

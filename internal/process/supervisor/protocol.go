@@ -11,28 +11,37 @@ import (
 // Name is the argv[0] under which the program is a supervisor.
 const Name = "lanes-supervisor"
 
-// The files in a job's folder. A newer engine attaches to the supervisors of an
-// older one, so the meaning of these must stay.
+// The files of a job. A newer engine attaches to the supervisors of an older
+// one, so the meaning of these must stay.
 const (
-	ControlFile = "control" // a FIFO: any byte asks the supervisor to stop the job
-	StateFile   = "state"   // absent before the start, blank while the job runs, then its Exit
-	OutputFile  = "output"
-	StderrFile  = "stderr" // only with Spec.SplitStderr
+	// ControlFile is a FIFO in the job's folder: any byte asks the supervisor to stop.
+	ControlFile = "control"
+
+	// These are in the folder of each step.
+	StateFile  = "state" // absent before the start, blank while the step runs, then its Exit
+	LabelFile  = "label"
+	OutputFile = "output"
+	StderrFile = "stderr" // only with Spec.SplitStderr
 )
 
-// The files that a supervisor inherits, beside its Spec on stdin.
+// The files that a supervisor inherits, beside its Orders on stdin.
 const (
 	lockFD    = 3 // the job's folder, locked for as long as the supervisor lives
 	controlFD = 4
 )
 
-// markerVariable carries Spec.Marker to every process of a job.
-const markerVariable = "LANES_JOB"
+// MarkerVariable carries a job's marker to all its processes. It identifies them once their supervisor is gone.
+const MarkerVariable = "LANES_JOB"
 
-// Spec says what to run. The environment is the supervisor's own.
+// Spec says what one step runs.
 type Spec struct {
+	// Folder is where the step's files go, and Label says to a reader what it is.
+	Folder, Label string
+
 	Argv []string // Argv[0] is an absolute path
 	Dir  string
+	// Env is added to the supervisor's own environment.
+	Env []string
 	// Stdin is a file to read, or empty for no input.
 	Stdin       string
 	SplitStderr bool
@@ -40,40 +49,60 @@ type Spec struct {
 	Wrapped     bool
 	Timeout     time.Duration
 	IdleTimeout time.Duration // zero: none
-	// Marker identifies the job's processes once their supervisor is gone.
-	Marker string
 }
 
-// specEnd closes an encoded Spec, so that one whose writer died halfway is not run.
-const specEnd = "\x00end"
+// ordersEnd closes the orders, so that none are followed whose writer died halfway.
+const ordersEnd = "end"
 
-// Encode gives the Spec as fields between NULs. The package's doc says why it is not JSON.
-func (s Spec) Encode() (encoded []byte) {
-	for _, field := range append([]string{
-		s.Dir, s.Stdin, s.Marker, strconv.FormatBool(s.SplitStderr), strconv.FormatBool(s.Wrapped), s.Timeout.String(), s.IdleTimeout.String(),
-	}, s.Argv...) {
-		encoded = append(append(encoded, field...), 0)
+// Orders encodes a job as fields that each end in NUL. The package's doc says why it is not JSON.
+func Orders(marker string, steps []Spec) (encoded []byte) {
+	put := func(fields ...string) {
+		for _, field := range fields {
+			encoded = append(append(encoded, field...), 0)
+		}
 	}
-	return append(encoded, specEnd...)
+	put(marker, strconv.Itoa(len(steps)))
+	for _, s := range steps {
+		put(s.Folder, s.Label, s.Dir, s.Stdin, strconv.FormatBool(s.SplitStderr), strconv.FormatBool(s.Wrapped))
+		put(strconv.FormatInt(int64(s.Timeout), 10), strconv.FormatInt(int64(s.IdleTimeout), 10), strconv.Itoa(len(s.Argv)))
+		put(s.Argv...)
+		put(strconv.Itoa(len(s.Env)))
+		put(s.Env...)
+	}
+	put(ordersEnd)
+	return encoded
 }
 
-func decodeSpec(encoded []byte) (Spec, error) {
-	encoded, whole := bytes.CutSuffix(encoded, []byte("\x00"+specEnd))
-	var f []string
-	for field := range bytes.SplitSeq(encoded, []byte{0}) {
-		f = append(f, string(field))
+func decodeOrders(encoded []byte) (marker string, steps []Spec, err error) {
+	text := func() string {
+		var field []byte
+		field, encoded, _ = bytes.Cut(encoded, []byte{0})
+		return string(field)
 	}
-	if !whole || len(f) < 8 {
-		return Spec{}, errors.New("the job's description is incomplete")
+	number := func() int64 {
+		n, _ := strconv.ParseInt(text(), 10, 64) // orders that are cut short lack their end too
+		return n
 	}
-	timeout, timeoutErr := time.ParseDuration(f[5])
-	idle, idleErr := time.ParseDuration(f[6])
-	return Spec{
-		Dir: f[0], Stdin: f[1], Marker: f[2], SplitStderr: f[3] == "true", Wrapped: f[4] == "true", Timeout: timeout, IdleTimeout: idle, Argv: f[7:],
-	}, errors.Join(timeoutErr, idleErr)
+	list := func() (items []string) {
+		for range number() {
+			items = append(items, text())
+		}
+		return items
+	}
+	marker = text()
+	for range number() {
+		steps = append(steps, Spec{ // Go calls these from left to right
+			Folder: text(), Label: text(), Dir: text(), Stdin: text(), SplitStderr: text() == "true", Wrapped: text() == "true",
+			Timeout: time.Duration(number()), IdleTimeout: time.Duration(number()), Argv: list(), Env: list(),
+		})
+	}
+	if text() != ordersEnd {
+		return "", nil, errors.New("the job's description is incomplete")
+	}
+	return marker, steps, nil
 }
 
-// Cause is why a job ended.
+// Cause is why a step ended.
 type Cause string
 
 // The causes.
@@ -82,26 +111,26 @@ const (
 	TimedOut Cause = "timed_out"
 	Idle     Cause = "idle"
 	Stopped  Cause = "stopped"
-	// Lost means that the supervisor died before the job ended, as in a reboot.
+	// Lost means that the supervisor died before the step ended, as in a reboot.
 	Lost Cause = "lost"
 )
 
-// Exit is how a job ended. None of its processes is left by then.
+// Exit is how a step ended. None of its processes is left by then.
 type Exit struct {
 	Cause Cause `json:"cause"`
-	// Code is the exit code, 128 plus the number of a fatal signal, or -1 if the job never reported one.
+	// Code is the exit code, 128 plus the number of a fatal signal, or -1 if the step never reported one.
 	Code    int           `json:"code"`
 	Elapsed time.Duration `json:"elapsed"`
 }
 
-// Passed reports whether the job ended by itself with exit code 0.
+// Passed reports whether the step ended by itself with exit code 0.
 func (e Exit) Passed() bool { return e.Cause == Exited && e.Code == 0 }
 
 func (e Exit) encode() string {
 	return string(e.Cause) + " " + strconv.Itoa(e.Code) + " " + e.Elapsed.String()
 }
 
-// ReadState tells whether the job in dir was started, and gives its exit once there is one.
+// ReadState tells whether the step in dir was started, and gives its exit once there is one.
 func ReadState(dir string) (started bool, exit *Exit, err error) {
 	data, err := os.ReadFile(dir + "/" + StateFile)
 	if os.IsNotExist(err) {
