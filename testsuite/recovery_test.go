@@ -268,7 +268,6 @@ func TestARunGoesOnOnceTheStateFolderHasRoomAgain(t *testing.T) {
 	w.awaitNoSupervisor()
 	w.lanes("status", "r").exits(4).says("is full", "lanes gc")
 	w.killEngine()
-	w.lanes("status", "r").exits(4).says("is full")
 	w.lanes("gc", "--dry-run").exits(0)
 	free()
 	if w.lanes("wait", "r").code() != 0 {

@@ -73,6 +73,7 @@ func (x *Execution) RunJob(ctx context.Context, place Place, job process.Job, co
 				Label: string(command.Kind) + " " + command.Text,
 				Argv:  invocation.Argv, Wrapped: sandbox.Active(), Dir: w.Dir(), Env: append(x.variables(w, command), invocation.Env...),
 				Stdin: command.Stdin, SplitStderr: command.SplitStderr, Timeout: command.Timeout, IdleTimeout: command.IdleTimeout,
+				Durable: command.Kind == record.StepRun,
 			})
 		}
 		sandbox.Prepare(rules...)

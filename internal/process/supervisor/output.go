@@ -32,8 +32,8 @@ func (s *step) capture(path string) (*os.File, error) {
 		for {
 			n, err := pipe.Read(buffer)
 			if err != nil {
-				if s.spec.SplitStderr { // an agent's outcome is read from its output
-					_ = log.Sync()
+				if info, err := log.Stat(); err == nil && info.Size() > 0 {
+					_ = s.sync(log) // an agent's outcome is read from its output
 				}
 				return
 			}

@@ -42,7 +42,7 @@ func (s *step) supervise() (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
-	state, err := markStarted(s.spec.Folder)
+	state, err := s.markStarted()
 	if err != nil {
 		return Exit{}, err
 	}
@@ -54,19 +54,26 @@ func (s *step) supervise() (Exit, error) {
 	if _, err := state.WriteAt([]byte(exit.encode()), 0); err != nil {
 		return Exit{}, err
 	}
-	return exit, state.Sync()
+	return exit, s.sync(state)
+}
+
+func (s *step) sync(file *os.File) error {
+	if !s.spec.Durable {
+		return nil
+	}
+	return file.Sync()
 }
 
 // markStarted makes sure that the step never starts twice. It also takes the
 // space for the exit status now, since the step may fill the disk.
-func markStarted(folder string) (*os.File, error) {
-	path := folder + "/" + StateFile
+func (s *step) markStarted() (*os.File, error) {
+	path := s.spec.Folder + "/" + StateFile
 	state, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	if _, err = state.Write(append(bytes.Repeat([]byte(" "), stateSize), '\n')); err == nil {
-		err = state.Sync()
+		err = s.sync(state)
 	}
 	if err != nil {
 		_ = os.Remove(path) // nothing has run, so a later try may
