@@ -64,14 +64,21 @@ func (a *Activities) forget(key store.Key) {
 	delete(a.open, key)
 }
 
-// perform runs one step of a lane, or of the verification, with heartbeats and a few tries.
-func (a *Activities) perform(ctx context.Context, key store.Key, name string, step func(*execution.Execution) error) error {
+// with runs a step on an execution, with heartbeats and a few tries.
+func (a *Activities) with(ctx context.Context, key store.Key, step func(*execution.Execution) error) error {
 	defer heartbeat(ctx)()
 	return persist(ctx, func() error {
 		x, err := a.load(key)
 		if err != nil {
 			return err
 		}
+		return step(x)
+	})
+}
+
+// perform is with for a step that needs a lane, or the verification, to itself.
+func (a *Activities) perform(ctx context.Context, key store.Key, name string, step func(*execution.Execution) error) error {
+	return a.with(ctx, key, func(x *execution.Execution) error {
 		return x.Exclusively(ctx, name, func() error { return step(x) })
 	})
 }

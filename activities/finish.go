@@ -58,15 +58,14 @@ func (a *Activities) Finish(ctx context.Context, input FinishInput) error {
 	return stored.End(final)
 }
 
-// tidy frees what the execution still holds. After an ordinary run that is one ref.
+// tidy frees what the execution still holds. After an ordinary run that is nothing.
 func tidy(ctx context.Context, x *execution.Execution, progress record.Progress) error {
 	errs := []error{lane.AbandonAll(ctx, x)}
 	if w := x.Workspace(execution.Verification); w.Exists() {
 		errs = append(errs, process.StopAll(ctx, x.Store.VerificationDir()), w.Release())
 	}
-	refs := []string{x.Run().CandidateRef()}
 	if !progress.Authorized && x.Store.Number == 1 {
-		refs = append(refs, x.Run().BaseRef())
+		errs = append(errs, x.Repo.DeleteRefs(ctx, x.Run().BaseRef()))
 	}
-	return errors.Join(append(errs, x.ReportCheckoutChanges(ctx), x.Repo.DeleteRefs(ctx, refs...))...)
+	return errors.Join(append(errs, x.ReportCheckoutChanges(ctx))...)
 }

@@ -23,6 +23,8 @@ type WritersInput struct {
 // MergeResult says which of the writers are not in the result.
 type MergeResult struct {
 	LeftOut []LeftOut `json:"left_out,omitempty"`
+	// RedBase says that they were left out together, because the base fails too.
+	RedBase bool `json:"red_base,omitempty"`
 	// Stopped says that there is no verdict on any of them.
 	Stopped bool `json:"stopped,omitempty"`
 }
@@ -47,7 +49,7 @@ func (a *Activities) MergeAndVerify(ctx context.Context, input WritersInput) (re
 	for _, lane := range slices.Sorted(maps.Keys(outcome.LeftOut)) {
 		result.LeftOut = append(result.LeftOut, LeftOut{Lane: lane, Status: outcome.LeftOut[lane].Status, Reason: outcome.LeftOut[lane].Reason})
 	}
-	result.Stopped = outcome.Stopped
+	result.Stopped, result.RedBase = outcome.Stopped, outcome.Unverified != nil
 	return result, err
 }
 

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 
 	"lanes/internal/execution"
@@ -27,17 +28,16 @@ func (a *Activities) Spawn(ctx context.Context, input LaunchInput) (state record
 	return state, err
 }
 
-// AbandonInput names a launch in which Spawn failed, and how.
+// AbandonInput names a lane that could not be seen through, and why.
 type AbandonInput struct {
-	LaunchInput
-	Fault string `json:"fault"`
+	Key   store.Key `json:"key"`
+	Lane  int       `json:"lane"`
+	Fault string    `json:"fault"`
 }
 
-// Abandon winds up a launch after a fault of the engine's.
+// Abandon winds up a lane after a fault of the engine's.
 func (a *Activities) Abandon(ctx context.Context, input AbandonInput) error {
-	return a.perform(ctx, input.Key, input.ID, func(x *execution.Execution) error {
-		return lane.Abandon(ctx, x, input.Launch, input.Fault)
-	})
+	return a.with(ctx, input.Key, func(x *execution.Execution) error { return lane.Abandon(ctx, x, input.Lane, input.Fault) })
 }
 
 // StopInput names a lane, or with an empty ID the verification.
@@ -50,14 +50,5 @@ type StopInput struct {
 // own cancellation would arrive only with the next heartbeat, and cannot be
 // told from a timeout, after which the process has to live on.
 func (a *Activities) Stop(ctx context.Context, input StopInput) error {
-	return persist(ctx, func() error {
-		x, err := a.load(input.Key)
-		if err != nil {
-			return err
-		}
-		if input.ID == "" {
-			return x.Stop(execution.Verification)
-		}
-		return x.Stop(input.ID)
-	})
+	return a.with(ctx, input.Key, func(x *execution.Execution) error { return x.Stop(cmp.Or(input.ID, execution.Verification)) })
 }

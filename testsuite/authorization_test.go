@@ -133,11 +133,12 @@ func TestOnATerminalTheCommandsAreShownBeforeTheQuestion(t *testing.T) {
 	path := w.plan(guardedPlan)
 	asking := w.onTerminal("run", path, "--id", "no").shows("[y/n]")
 	before, _, _ := strings.Cut(asking.all(), "Dispatch Authorization")
-	contains(t, before, "MAY WRITE", "$ mark process setup", "$ mark process run; echo 1 > a", "$ mark process acceptance", "$ mark process verify", "Digest: ")
+	contains(t, before, "Ask first", "MAY WRITE", "$ mark process setup", "$ mark process run; echo 1 > a", "$ mark process acceptance", "$ mark process verify", "Digest: ")
 	asking.press("\n").shows("Answer y or n").press("n\n").exits(1)
 	equal(t, "status", w.record(0, "status", "no").Status, record.RunDeclined)
 
 	w.onTerminal("run", path, "--id", "r").shows("[y/n]").press("\x04").exits(3)
+	w.onTerminal("run", path, "--id", "r").shows("[y/n]").press("\x03").shows("lanes approve r").exits(3)
 	w.onTerminal("approve", "r").shows("[y/n]").press("n\n").exits(3)
 	equal(t, "processes", w.marked("process"), []string{})
 	w.onTerminal("approve", "r").shows("[y/n]").press("y\n").exits(0)

@@ -23,7 +23,7 @@ tasks:
     run: |
       `+stubborn+`
       trap "" TERM; echo partial > deaf; mark start; await never
-  - {id: polite, run: trap 'echo tidied > polite; exit 0' TERM; mark start; await never & wait, files_in_scope: polite, acceptance: "true"}
+  - {id: polite, run: "(trap 'sleep 0.3; echo tidied > polite; exit' TERM; mark start; await never & wait); true", files_in_scope: polite, acceptance: "true"}
   - {id: checking, run: echo 1 > checking, files_in_scope: checking, acceptance: mark start; await never}
   - {id: pending, run: mark unreached, depends_on: deaf, files_in_scope: pending, acceptance: "true"}
 `))
@@ -45,7 +45,7 @@ tasks:
 func TestALaneEndsWithItsProcessAndTakesItsChildrenAlong(t *testing.T) {
 	eachConfinement(t, func(t *testing.T, w *world) {
 		w.need("setsid")
-		run := w.run(0, "goal: Leave children\ntasks:\n  - id: a\n    role: reviewer\n    run: |\n      "+stubborn+"\n      echo one; echo two > /dev/stderr; await never &\n")
+		run := w.run(0, "goal: Leave children\ntasks:\n  - id: a\n    role: reviewer\n    run: |\n      "+stubborn+"\n      echo one; echo two > /dev/stderr; trap : TERM; kill 0; await never &\n")
 		equal(t, "output", run.Lanes[0].Summary, "one\ntwo")
 		w.wantNoProcesses()
 	})
@@ -98,7 +98,7 @@ func TestTemporalsOwnCancelAndTerminateLoseNothing(t *testing.T) {
 	run := w.record(1, "wait", "r")
 	w.wantNoProcesses()
 	equal(t, "outcomes", outcomes(run), map[string]string{"a": "cancelled", "b": "failed engine_error"})
-	equal(t, "partial work", w.git("show", run.Lane("a").Ref+":a"), "first")
+	equal(t, "partial work", w.git("show", run.Lane("a").Ref+":a", run.Lane("b").Ref+":b"), "first\nfirst")
 
 	w.record(0, "retry", "r", "--detach")
 	w.awaitMarks("start", 4)

@@ -16,6 +16,8 @@ func TestALaneCannotReachWhatIsTheUsers(t *testing.T) {
 	w.git("worktree", "add", "-q", linked, "other")
 	w.writeAt(filepath.Join(w.home, ".ssh/id_ed25519"), "private")
 	w.writeAt(filepath.Join(w.home, ".netrc"), "private")
+	w.writeAt(filepath.Join(w.root, "dotfiles/bashrc"), "")
+	check(t, os.Symlink(filepath.Join(w.root, "dotfiles/bashrc"), filepath.Join(w.home, ".bashrc")))
 	w.settings("writable: ~/granted\n")
 	w.setenv("REPO="+w.repo, "LINKED="+linked, "LANES="+w.program)
 	w.record(3, "run", w.plan(guardedPlan), "--id", "waiting")
@@ -30,6 +32,7 @@ func TestALaneCannotReachWhatIsTheUsers(t *testing.T) {
 		{"linked-worktree", "echo 1 > $LINKED/new", false},
 		{"git-directory", "git -C $REPO branch mine", false},
 		{"dotfile", "echo 1 >> $HOME/.gitconfig", false},
+		{"linked-dotfile", "echo 1 >> $HOME/.bashrc", false},
 		{"new-dotfile", "echo 1 > $HOME/.profile", false},
 		{"ssh-key", "grep -q private $HOME/.ssh/id_ed25519", false},
 		{"netrc", "grep -q private $HOME/.netrc", false},

@@ -21,6 +21,7 @@ func TestBadInputGetsOneMessageAndStartsNothing(t *testing.T) {
 	const head, task = "goal: g\nverify: 'true'\ntasks:\n", "  - id: a\n    run: x\n    acceptance: x\n"
 	for plan, message := range map[string]string{
 		head + task + "    files_in_scop: a\n":                      `:7: unknown key "files_in_scop"; did you mean "files_in_scope"?`,
+		head + task + "    files_in_scope: a, b\n":                  `:7: files_in_scope: "a, b" is one pattern`,
 		head + task + "    files_in_scope: ../a\n":                  ":7: files_in_scope: \"../a\" is outside the repository",
 		head + task + "    files_in_scope: a\n    depends_on: b\n":  `:8: task "a" depends on the unknown task "b"`,
 		head + task + "    files_in_scope: a\n    depends_on: a\n":  ":8: dependency cycle: a -> a",
@@ -40,6 +41,7 @@ func TestBadInputGetsOneMessageAndStartsNothing(t *testing.T) {
 	w.lanes("run", "missing.yml", "--json").exits(2).decode(&failure)
 	contains(t, failure.Error, "cannot read the plan missing.yml")
 	w.lanes("run", good, "--id", "../up").exits(2).says("--id")
+	w.lanes("run", good, "--id", "").exits(2).says("--id")
 	w.lanes("run", good, "--verify", " ").exits(2).says("--verify")
 	w.lanes("run", good, "--nonsense", "--json").exits(2).decode(&failure)
 	w.lanes("run").exits(2).says("usage: lanes run PLAN")

@@ -132,3 +132,49 @@ func TestARunLandsWithNobodyAttachedAndARetryLandsTheRest(t *testing.T) {
 	equal(t, "files", w.files("main"), []string{"README.md", "a", "b", "c", "d"})
 	equal(t, "commits", w.git("rev-list", "--count", "main"), "5")
 }
+
+func TestLandingAgainBringsOnlyWhatHasChangedSince(t *testing.T) {
+	w := newWorld(t)
+	const plan = "goal: g\ncommit: single\nverify: 'true'\ntasks: [{id: a, run: echo 1 > first, files_in_scope: '*', acceptance: 'true'}]"
+	w.run(0, plan, "--land")
+	w.record(0, "retry", "r", "--yes", "--land", "--plan", w.plan(strings.Replace(plan, "first", "second", 1)))
+	equal(t, "files", w.files("main"), []string{"README.md", "second"})
+}
+
+func TestAttachingNeverLandsOtherwiseThanAsked(t *testing.T) {
+	w := newWorld(t)
+	plan, base := w.plan(landPlan), w.git("rev-parse", "main")
+	w.record(3, "run", plan, "--land", "--id", "r")
+	w.lanes("run", plan, "--yes").exits(2).says("is to land on main")
+	w.record(3, "run", plan, "--id", "plain")
+	w.lanes("run", plan, "--yes", "--land", "--detach").exits(2).says("without --land")
+	result := w.record(0, "run", plan, "--yes").Result
+	w.git("checkout", "-qb", "other")
+	w.lanes("run", plan, "--yes", "--land").exits(2).says("lands on main and not on other")
+	equal(t, "main", w.git("rev-parse", "main"), base)
+
+	w.git("checkout", "-q", "main")
+	for range 2 { // neither a deleted branch nor an undone landing is reported as if it were there
+		w.git("branch", "-D", result.Branch)
+		w.git("reset", "-q", "--hard", base)
+		w.git("reflog", "expire", "--expire=now", "--all")
+		w.git("gc", "-q", "--prune=now")
+		w.record(0, "run", plan, "--yes", "--land")
+		equal(t, "branches", w.git("rev-parse", "main", result.Branch), string(result.Commit+"\n"+result.Commit))
+	}
+}
+
+func TestALandingThatRanOutOfSpaceIsCompletedByTheNext(t *testing.T) {
+	w := emptyWorld(t)
+	fill := w.smallDisk(w.repo)
+	w.git("init", "-q", "-b", "main")
+	w.commit("README.md", "hello\n")
+	w.run(0, "goal: g\nverify: 'true'\ntasks: [{id: a, run: head -c 4000000 /dev/urandom > big; echo 1 > a; echo 1 > z, files_in_scope: '*', acceptance: 'true'}]")
+	w.write("room", strings.Repeat("x", 1<<20))
+	free := fill()
+	check(t, os.Remove(filepath.Join(w.repo, "room")))
+	w.lanes("land", "r").exits(1).says("only partly updated")
+	free()
+	w.lanes("land", "r").exits(0)
+	equal(t, "after the second", []any{len(w.read("big")), w.git("status", "--porcelain")}, []any{4000000, ""})
+}

@@ -114,3 +114,53 @@ tasks: [{id: a, run: mkdir -p build; echo 1 > build/ok; echo 1 > a, files_in_sco
 	equal(t, "outcomes", outcomes(run), map[string]string{"a": "failed verify_failed"})
 	equal(t, "result", run.Result, nil)
 }
+
+func TestOnARedBaseTheEarlierOfTwoLanesStillStays(t *testing.T) {
+	w := newWorld(t)
+	run := w.run(1, `
+goal: Mend the base
+verify: test -s fix
+tasks:
+  - {id: a, run: echo 1 > a, files_in_scope: a, acceptance: test ! -e b}
+  - {id: b, run: echo 1 > b, files_in_scope: b, acceptance: "true"}
+  - {id: fix, run: echo 1 > fix, files_in_scope: fix, acceptance: "true"}
+`)
+	equal(t, "outcomes", outcomes(run), map[string]string{"a": "success", "b": "failed verify_failed", "fix": "success"})
+}
+
+func TestNoCheckSwaysAnother(t *testing.T) {
+	t.Parallel()
+	t.Run("by changing tracked files", func(t *testing.T) {
+		w := newWorld(t)
+		w.commit("config", "ok\n")
+		run := w.run(1, `
+goal: Hide a fault
+verify: echo ok > config
+tasks:
+  - {id: a, run: echo 1 > a, files_in_scope: a, acceptance: grep -q ok config}
+  - {id: b, run: echo bad > config, files_in_scope: config, acceptance: "true"}
+`)
+		equal(t, "outcomes", outcomes(run), map[string]string{"a": "success", "b": "failed verify_failed"})
+	})
+	t.Run("by its litter", func(t *testing.T) {
+		newWorld(t).run(0, `
+goal: Build twice
+verify: mkdir build
+tasks:
+  - {id: a, run: echo 1 > a, files_in_scope: a, acceptance: mkdir build && test -s a}
+  - {id: b, run: "echo 1 > b; echo {} > $LANES_REPORT", files_in_scope: b, acceptance: [mkdir build, test -s $LANES_REPORT, grep -q "Lane b" $LANES_BRIEF]}
+`)
+	})
+}
+
+func TestAChangeDoesNotFollowARenameThatWasLeftOut(t *testing.T) {
+	w := newWorld(t)
+	run := w.run(1, `
+goal: Rename
+verify: test -s README.md
+tasks:
+  - {id: renames, run: mv README.md new, files_in_scope: [README.md, new], acceptance: "true"}
+  - {id: appends, run: echo more >> new, files_in_scope: new, acceptance: "true"}
+`)
+	equal(t, "outcomes", outcomes(run), map[string]string{"renames": "failed verify_failed", "appends": "failed merge_conflict"})
+}

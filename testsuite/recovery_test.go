@@ -1,13 +1,16 @@
 package testsuite
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"lanes/activities"
+	"lanes/internal/engine"
 	"lanes/internal/record"
 	"lanes/internal/workspace"
 )
@@ -143,15 +146,21 @@ func TestALaptopsSleepFailsNoLane(t *testing.T) {
 	w.needProcessList()
 	// Long enough for both the lane's timeout and Temporal's wait for a heartbeat.
 	const nap = activities.HeartbeatTimeout + 2*time.Second
-	attached := w.start("run", "--yes", w.plan("goal: Nap\ntasks: [{id: a, role: reviewer, timeout: 15s, run: mark start; await go}]"))
+	attached := w.start("run", "--yes", "--id", "r", w.plan("goal: Nap\ntasks: [{id: a, role: reviewer, timeout: 15s, run: mark start; await go}]"))
 	w.awaitMarks("start", 1)
 	everything := func(proc) bool { return true }
 	w.signalAll(syscall.SIGSTOP, everything)
 	time.Sleep(nap)
 	w.signalAll(syscall.SIGCONT, everything)
+	// Whether a heartbeat or its timeout comes first now is chance. Make sure of a repeat beside the activity that still runs.
+	connection, id := w.temporal(), w.workflowID("r", 1)+"/a"
 	w.eventually("Temporal to repeat the activity", func() bool {
-		id := w.workflowID(w.record(0, "status").ID, 1) + "/a"
-		return must(w.temporal().DescribeWorkflowExecution(t.Context(), id, "")).GetPendingActivities()[0].GetAttempt() > 1
+		pending := must(connection.DescribeWorkflowExecution(t.Context(), id, "")).GetPendingActivities()
+		if len(pending) == 1 && pending[0].GetAttempt() == 1 {
+			_ = connection.CompleteActivityByID(t.Context(), engine.Namespace, id, "", pending[0].GetActivityId(), nil, errors.New("too late"))
+			return false
+		}
+		return true
 	})
 	w.release("go")
 	attached.exits(0)
@@ -171,7 +180,7 @@ func TestStaleGitLocksAndAPruneDoNotStopARun(t *testing.T) {
 	for _, lock := range []string{"refs/lanes/r/a/1", "refs/heads/lanes/r", "index"} {
 		w.write(".git/"+lock+".lock", "")
 	}
-	for _, index := range must(filepath.Glob(w.state + "/work/*/index/root")) {
+	for _, index := range must(filepath.Glob(w.state + "/work/*/index/root*")) {
 		w.writeAt(index+".lock", "")
 	}
 	w.release("go")
@@ -274,4 +283,26 @@ func TestARunGoesOnOnceTheStateFolderHasRoomAgain(t *testing.T) {
 		w.record(0, "retry", "r")
 	}
 	w.wantGatedResult()
+}
+
+func TestALaneCanBeCancelledOnAFullDisk(t *testing.T) {
+	w := newWorld(t)
+	fill := w.smallDisk(w.state)
+	w.run(0, gatedPlan, "--detach")
+	w.awaitMarks("start", 2)
+	free := fill()
+	w.lanes("cancel", "r").exits(4).says("processes are stopped", "is full")
+	w.awaitNoSupervisor()
+	free()
+	equal(t, "result", w.record(0, "cancel", "r").Result, nil)
+	w.wantNoProcesses()
+}
+
+func TestALogKeepsItsStartAndEndAndStaysBounded(t *testing.T) {
+	w := newWorld(t)
+	run := w.run(0, "goal: Flood\ntasks: [{id: a, role: reviewer, run: echo first; head -c 150000000 /dev/zero | tr '\\0' x; echo; echo last}]")
+	log := string(must(os.ReadFile(must(filepath.Glob(w.state + "/repos/*/runs/r/lanes/a/1/*/1/output"))[0])))
+	if len(log) > 65<<20 || !strings.HasPrefix(log, "first\n") || !strings.HasSuffix(run.Lanes[0].Summary, "\nlast") || !strings.Contains(log, "is left out here") {
+		t.Errorf("the log has %d bytes, from %q to %q", len(log), log[:10], log[len(log)-10:])
+	}
 }

@@ -82,3 +82,24 @@ func TestAnAmendedPlanKeepsUnchangedLanesAndNeedsApproval(t *testing.T) {
 	equal(t, "result", w.files(run.Result.Branch), []string{"README.md", "a", "b", "c", "d"})
 	equal(t, "d", w.git("show", "lanes/r:d"), "2\n1")
 }
+
+func TestASlipInAnAmendedPlanCostsNoWork(t *testing.T) {
+	w := newWorld(t)
+	plan := w.plan("goal: g\nverify: 'true'\ntasks: [{id: a, run: mark start; echo 1 > a, files_in_scope: a, acceptance: 'true'}]")
+	first := w.record(0, "run", plan, "--yes", "--id", "r")
+	w.lanes("retry", "r", "--verify", "false").exits(2).says("needs --plan")
+	w.record(1, "retry", "r", "--plan", plan, "--verify", "tset", "--yes")
+	equal(t, "result", w.record(0, "retry", "r", "--plan", plan, "--yes").Result, first.Result)
+	w.record(3, "retry", "r", "--plan", plan, "--verify", "false")
+	w.record(0, "decline", "r")
+	equal(t, "result after a decline", w.record(0, "retry", "r").Result, first.Result)
+	equal(t, "starts", len(w.marked("start")), 1)
+}
+
+func TestARetryThatIsUnderWayTakesNoOtherRequest(t *testing.T) {
+	w := newWorld(t)
+	w.run(1, "goal: g\ntasks: [&t {id: a, role: reviewer, run: test $LANES_ATTEMPT = 2 && await go}, {<<: *t, id: b}]")
+	w.record(0, "retry", "r", "a", "--detach")
+	w.record(0, "retry", "r", "a", "--detach")
+	w.lanes("retry", "r", "b", "--detach").exits(1).says("has not ended")
+}

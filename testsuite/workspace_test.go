@@ -46,7 +46,7 @@ func TestScopeIsEnforcedOnTheRealDiff(t *testing.T) {
 
 func TestAnyChangeInScopeReachesTheResult(t *testing.T) {
 	w := newWorld(t)
-	w.commit("in/gone", "1\n", "in/script", "2\n", "in/folder/file", "3\n", "in/file", "4\n")
+	w.commit(".gitignore", "*.o\n", "in/gone", "1\n", "in/script", "2\n", "in/folder/file", "3\n", "in/file", "4\n")
 	w.run(0, `
 goal: All kinds of change
 verify: "true"
@@ -56,12 +56,12 @@ tasks:
     acceptance: echo litter > in/litter
     run: |
       cd in; rm gone; chmod +x script; ln -s script link; mkfifo fifo
-      git add gone script; git commit -qm "Half of it"
+      echo 1 > built.o; echo 1 > forced.o; git add -f forced.o gone script; git commit -qm "Half of it"
       rm -r folder file; echo 5 > folder; mkdir file; echo 6 > file/inner
       echo 7 > "$(printf -- '--odd \n"名*')"
       git init -q nested; echo 8 > nested/x; git -C nested add x; git -C nested commit -qm x
 `)
-	equal(t, "files", w.files("lanes/r"), []string{"README.md", "in/--odd \n\"名*", "in/file/inner", "in/folder", "in/link", "in/nested/x", "in/script"})
+	equal(t, "files", w.files("lanes/r"), []string{".gitignore", "README.md", "in/--odd \n\"名*", "in/file/inner", "in/folder", "in/forced.o", "in/link", "in/nested/x", "in/script"})
 	equal(t, "modes", w.git("ls-tree", "--format=%(objectmode)", "lanes/r", "in/link", "in/script"), "120000\n100755")
 	equal(t, "commits", w.git("rev-list", "--count", "main..lanes/r"), "1")
 }
@@ -69,6 +69,8 @@ tasks:
 func TestAnAgentsGitIsItsOwnAndWhatItSetsAsideIsKept(t *testing.T) {
 	eachConfinement(t, func(t *testing.T, w *world) {
 		w.makeMess()
+		w.git("remote", "add", "origin", w.repo)
+		w.setenv("ORIGIN=" + w.repo)
 		w.git("tag", "-am", "First", "v1")
 		before := w.userState()
 		run := w.run(0, `
@@ -83,25 +85,26 @@ tasks:
       test -z "$(git status --porcelain)$(git stash list)"; test "$(git describe)" = v1; git diff --quiet main
       echo stashed > README.md; git stash -q
       git checkout -qb side; echo branched > README.md; git commit -qam side; git checkout -q -
+      git checkout -q --detach; echo detached > README.md; git commit -qam detached; git checkout -q lanes-workspace
+      test "$(git remote get-url origin)" = "$ORIGIN"; git push -q origin HEAD:refs/heads/pushed && mark trusted
       git branch -f main side; git tag -d v1
       git config core.fsmonitor "mark trusted"; git config filter.x.clean "mark trusted"; echo '* filter=x' > .git/info/attributes
       echo final > README.md
 `)
 		equal(t, "the user's checkout", w.userState(), before)
 		equal(t, "result", w.git("show", "lanes/r:README.md"), "final")
-		aside := run.Lanes[0].SetAside
-		equal(t, "set aside", []string{w.git("show", aside+"^1:README.md"), w.git("show", aside+"^2:README.md")}, []string{"stashed", "branched"})
+		contains(t, w.git("log", "-p", "-m", run.Lanes[0].OwnCommits), "+stashed", "+branched", "+detached")
 		equal(t, "commands that the lane configured", w.marked("trusted"), []string{})
 	})
 }
 
 func TestSetupAndCopiesAreThereAndNeverCommitted(t *testing.T) {
 	w := newWorld(t)
-	w.commit(".gitignore", ".env\nconf/\n", ".lanes.yml", `
+	w.commit(".gitignore", ".env\nconf/\ndeps/\n", ".lanes.yml", `
 copy: [.env, "conf/*.key", local.txt]
 setup:
   - mark setup; mkdir -p gen; echo made > gen/made; echo setup >> README.md
-  - git init -q gen/clone
+  - git init -q gen/clone; mkdir -p deps/in; echo token > deps/in/rc
 verify: test -s .env && test -s gen/made && test ! -e conf/other
 `)
 	w.write(".env", "SECRET=1\n")
@@ -112,11 +115,11 @@ verify: test -s .env && test -s gen/made && test ! -e conf/other
 goal: Build on setup
 tasks:
   - id: a
-    run: test -s conf/a.key && test -s local.txt && cp gen/made gen/mine && echo > .gitignore
+    run: test -s conf/a.key && test -s local.txt && cp gen/made gen/mine && echo 1 > deps/in/mine && echo > .gitignore
     files_in_scope: "**"
     acceptance: test -s gen/made
 `)
-	equal(t, "files", run.Lanes[0].Files, []string{".gitignore", "gen/mine"})
+	equal(t, "files", run.Lanes[0].Files, []string{".gitignore", "deps/in/mine", "gen/mine"})
 	equal(t, "runs of setup", w.marked("setup"), []string{"a", "_verify"})
 	equal(t, "copies left in the pool", must(filepath.Glob(filepath.Join(w.state, "repos/*/pool/*/*/tree/.env"))), nil)
 }
@@ -253,4 +256,42 @@ func TestRunsFollowAMovedRepositoryAndNotACopy(t *testing.T) {
 	w.repo = moved
 	w.lanes("land", "r").exits(0)
 	equal(t, "landed", w.read("f1"), "1\n")
+}
+
+func TestGitsOwnConversionsAreNobodysWork(t *testing.T) {
+	w := newWorld(t)
+	w.commit("old.txt", "committed with\r\nCRLF\r\n", "x.sh", "true\n")
+	w.commit(".gitattributes", "*.txt text\n")
+	run := w.run(1, `
+goal: Change line endings
+verify: test $(wc -c < x.sh) = 5
+concurrency: 1
+tasks:
+  - {id: crlf, run: echo '*.sh text eol=crlf' >> .gitattributes, files_in_scope: .gitattributes, acceptance: "true"}
+  - {id: a, run: echo 1 > a, files_in_scope: a, acceptance: "true"}
+`)
+	equal(t, "outcomes", outcomes(run), map[string]string{"crlf": "failed verify_failed", "a": "success"})
+	equal(t, "changes", w.git("diff", "--name-only", "main", "lanes/r"), "a")
+}
+
+func TestAFileThatGitCannotHoldFailsTheLaneAndIsKept(t *testing.T) {
+	w := newWorld(t)
+	run := w.run(1, "goal: g\nverify: 'true'\ntasks: [{id: a, run: 'echo 1 > a; echo 1 > git~1', files_in_scope: '**', acceptance: 'true'}]")
+	contains(t, run.Lanes[0].Detail, "git~1", "its files are kept in")
+}
+
+func TestAnOrdinaryUserWithNoAccount(t *testing.T) {
+	w := newWorld(t)
+	w.needConfinement()
+	plan := w.plan(`
+goal: Lock things up
+verify: test -s closed/file
+concurrency: 1
+tasks:
+  - {id: a, run: mkdir closed; echo 1 > closed/file; echo 1 > a; chmod 000 closed a, files_in_scope: [closed, a], acceptance: "true"}
+  - {id: b, run: "! echo 1 >> $HOME/.gitconfig && test ! -e closed && mkdir sub && echo 1 > sub/b", files_in_scope: sub, acceptance: "true"}
+`)
+	w.becomeOrdinary()
+	equal(t, "confined", w.record(0, "run", plan, "--yes", "--land").Confined, true)
+	equal(t, "landed", w.files("main"), []string{"README.md", "a", "closed/file", "sub/b"})
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -47,6 +48,7 @@ type world struct {
 	// repo is where commands run.
 	repo, home, state, bin, marks string
 	env                           []string
+	user                          *syscall.Credential
 }
 
 // newWorld gives a world whose repository has one commit on main.
@@ -141,11 +143,23 @@ func eachConfinement(t *testing.T, test func(*testing.T, *world)) {
 	})
 }
 
+// becomeOrdinary has a test that runs as root go on as a user who is not in /etc/passwd.
+func (w *world) becomeOrdinary() {
+	if os.Geteuid() != 0 {
+		return
+	}
+	const id = 54321
+	w.user = &syscall.Credential{Uid: id, Gid: id}
+	check(w.t, os.Chmod(filepath.Dir(w.program), 0o755))
+	check(w.t, filepath.WalkDir(w.root, func(path string, _ os.DirEntry, err error) error { return errors.Join(err, os.Lchown(path, id, id)) }))
+}
+
 func (w *world) setenv(entries ...string) { w.env = append(w.env, entries...) }
 
 func (w *world) command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
 	cmd.Dir, cmd.Env = w.repo, slices.Clone(w.env)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: w.user}
 	if w.state != "" {
 		cmd.Env = append(cmd.Env, "LANES_HOME="+w.state)
 	}

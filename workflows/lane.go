@@ -69,10 +69,16 @@ func attempt(ctx workflow.Context, next *activities.LaunchInput) record.LaneStat
 	if err == nil {
 		return state
 	}
-	fault := activities.Fault(err)
+	state = record.LaneState{Launches: next.Launch.Number, Attempts: next.Launch.Attempt}
+	state.Outcome = abandon(ctx, next.Key, next.Launch.Lane, activities.Fault(err))
+	return state
+}
+
+// abandon winds up a lane after a fault, and gives its outcome.
+func abandon(ctx workflow.Context, key store.Key, lane int, fault string) record.Outcome {
 	// If this fails too, the run's Finish tries again.
-	_ = workflow.ExecuteActivity(step(ctx, "wind up"), act.Abandon, activities.AbandonInput{LaunchInput: *next, Fault: fault}).Get(ctx, nil)
-	return record.LaneState{Outcome: record.Failure(record.EngineError, fault), Launches: next.Launch.Number, Attempts: next.Launch.Attempt}
+	_ = workflow.ExecuteActivity(step(ctx, "wind up"), act.Abandon, activities.AbandonInput{Key: key, Lane: lane, Fault: fault}).Get(ctx, nil)
+	return record.Failure(record.EngineError, fault)
 }
 
 // repairable reports whether the failure is one that the lane itself could mend.
@@ -81,13 +87,11 @@ func repairable(state record.LaneState) bool {
 }
 
 // stateOf waits for a Lane workflow and gives its state, however it ended.
-func stateOf(ctx workflow.Context, child workflow.Future, before record.LaneState) record.LaneState {
+func stateOf(ctx workflow.Context, child workflow.Future, input LaneInput) record.LaneState {
 	var state record.LaneState
 	err := child.Get(ctx, &state)
 	if failure, ok := errors.AsType[*temporal.ApplicationError](err); err == nil || ok && failure.Details(&state) == nil {
 		return state
 	}
-	before.Outcome = record.Failure(record.EngineError, "its workflow was ended from outside")
-	before.Launches++
-	return before
+	return record.LaneState{Outcome: abandon(ctx, input.Key, input.Lane, "its workflow was ended from outside"), Launches: input.Launches + 1}
 }

@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"slices"
+
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -66,7 +68,7 @@ func (r *run) preflight(ctx workflow.Context) error {
 	if err := workflow.ExecuteActivity(step(ctx, "preflight"), act.Preflight, input).Get(ctx, &r.plan); err != nil {
 		return err
 	}
-	r.progress.Lanes = r.plan.Lanes
+	r.progress.Lanes = slices.Clone(r.plan.Lanes)
 	r.schedule = &schedule{graph: r.plan.Graph, lanes: r.progress.Lanes, concurrency: r.plan.Concurrency}
 	return nil
 }
@@ -95,13 +97,14 @@ func (r *run) runLanes(ctx workflow.Context) error {
 func (r *run) startLane(ctx workflow.Context, lane int) {
 	id, before := r.plan.Graph.Nodes[lane].ID, r.progress.Lanes[lane]
 	options := workflow.ChildWorkflowOptions{WorkflowID: laneID(r.input.Key, id), StaticSummary: id}
-	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), Lane, LaneInput{
+	input := LaneInput{
 		Key: r.input.Key, ID: id, Lane: lane, StartFrom: r.schedule.startFrom(lane),
 		Launches: before.Launches, Attempts: before.Attempts, Allowed: r.plan.Attempts[lane],
-	})
+	}
+	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), Lane, input)
 	r.children[lane] = child
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		state := stateOf(ctx, child, before)
+		state := stateOf(ctx, child, input)
 		delete(r.children, lane)
 		r.schedule.end(lane, state)
 	})
@@ -123,6 +126,8 @@ func (r *run) mergeAndVerify(ctx workflow.Context) error {
 	}
 	for _, out := range result.LeftOut {
 		r.progress.Lanes[out.Lane].Outcome = record.Outcome{Status: out.Status, Reason: out.Reason}
+		// Work that an amended plan took over is not to be redone for a slip in the new verification.
+		r.progress.Lanes[out.Lane].AwaitsMerge = result.RedBase && r.plan.Lanes[out.Lane].Succeeded()
 	}
 	return err
 }

@@ -21,13 +21,15 @@ import (
 type console struct {
 	in, out, err *os.File
 	json         bool
+	// diverted says that text for people goes to stderr, because only that is their terminal.
+	diverted bool
 	// documented says that stdout has had its one JSON document.
 	documented bool
 }
 
 // prose is where text for people goes.
 func (c *console) prose() *os.File {
-	if c.json {
+	if c.json || c.diverted {
 		return c.err
 	}
 	return c.out
@@ -80,6 +82,12 @@ func (c *console) fail(err error, code exitCode) {
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// converse sends text to where a person will see it, even if stdout is a pipe or a file, until end is called.
+func (c *console) converse() (end func()) {
+	c.diverted = isTerminal(c.in) && isTerminal(c.err) && !isTerminal(c.out)
+	return func() { c.diverted = false }
+}
 
 // interactive reports whether a person can see a question and answer it.
 func (c *console) interactive() bool { return isTerminal(c.in) && isTerminal(c.prose()) }

@@ -27,6 +27,7 @@ func (a *app) decideCommand(choice record.Choice) *cobra.Command {
 				if r.manifest, r.submission, err = run.Submitted(); err != nil {
 					return err
 				}
+				defer a.converse()()
 				a.showTerms(r)
 				if a.interactive() && !unasked && a.ask(ctx, fmt.Sprintf("\n%s the run %s?", verb, run.ID())) != yes {
 					a.say("Nothing is decided: the run still waits.")

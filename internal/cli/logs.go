@@ -97,7 +97,8 @@ func (p *logPrinter) printRest(path string) error {
 	}
 	defer file.Close()
 	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil || size == p.printed[path] {
+	if err != nil || size <= p.printed[path] { // a very long log shrinks when its middle is dropped
+		p.printed[path] = size
 		return err
 	}
 	if err := text.Copy(p.out, io.NewSectionReader(file, p.printed[path], size-p.printed[path])); err != nil {

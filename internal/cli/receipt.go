@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"lanes/internal/plan"
@@ -60,6 +62,10 @@ func (a *app) showRouting(r receipt) {
 // showTerms prints all that an approval covers.
 func (a *app) showTerms(r receipt) {
 	view := viewPlan(r.manifest, r.submission.Order)
+	a.say("Goal:\n%s", indent("  | ", view.Goal))
+	for _, decision := range view.Decided {
+		a.say("Decided:\n%s", indent("  | ", decision))
+	}
 	a.showLanes(view)
 	for _, lane := range view.Lanes {
 		if lane.Run != "" {
@@ -72,6 +78,9 @@ func (a *app) showTerms(r receipt) {
 			a.say("%s is accepted by:", lane.ID)
 			a.showCommands(lane.Acceptance)
 		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(r.manifest.Packets)) {
+		a.say("Joins a brief: %s", text.Line(path, 200))
 	}
 	if len(view.Copy) > 0 {
 		a.say("Copied from your checkout into each workspace: %s", text.Line(strings.Join(view.Copy, ", "), 1000))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -24,11 +25,15 @@ func (f *dispatchFlags) addTo(command *cobra.Command) {
 func (a *app) runCommand() *cobra.Command {
 	var request client.RunRequest
 	var flags dispatchFlags
-	command := &cobra.Command{
+	var command *cobra.Command
+	command = &cobra.Command{
 		Use: "run PLAN", Short: "Run a plan: authorization, lanes, merge and verify",
 		Example: "  lanes run plan.yml\n  lanes run plan.yml --yes --land", Args: arguments(1, 1),
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			request.Plan.File, request.Yes, request.Land = args[0], flags.yes, flags.land
+			if request.ID == "" && command.Flags().Changed("id") {
+				return client.BadInput(errors.New("--id is empty"))
+			}
 			submitted, err := c.Submit(ctx, request)
 			if err != nil {
 				return err
@@ -118,15 +123,15 @@ func (a *app) seeThrough(ctx context.Context, submitted *client.Submitted, flags
 	}
 	var now *record.Run
 	if waiting || flags.detach {
-		now, err = run.Record(ctx)
+		now, err = run.Record(context.WithoutCancel(ctx)) // Ctrl-C at the question leaves the run waiting
 	} else {
 		now, err = a.follow(ctx, run)
 	}
 	if err != nil {
 		return err
 	}
-	// A run that was there before had no order to land.
-	if flags.land && submitted.Attached && now.Ended() && now.Result != nil && !now.Landed() {
+	// For a run that had ended before, only git can tell whether it is still on the branch.
+	if flags.land && submitted.Attached && now.Ended() && now.Result != nil {
 		if now, err = a.land(ctx, run); err != nil {
 			return err
 		}
@@ -146,6 +151,9 @@ func (a *app) authorize(ctx context.Context, submitted *client.Submitted) (waiti
 	if r.manifest, r.submission, err = submitted.Submitted(); err != nil {
 		return false, err
 	}
+	if submitted.Waiting {
+		defer a.converse()()
+	}
 	a.showRouting(r)
 	if !submitted.Waiting || !a.interactive() {
 		last := r.statement()
@@ -161,9 +169,6 @@ func (a *app) authorize(ctx context.Context, submitted *client.Submitted) (waiti
 	choice := record.Decline
 	switch a.ask(ctx, "\n"+r.question()) {
 	case noAnswer:
-		if ctx.Err() != nil {
-			return true, a.detach(ctx, submitted.Run)
-		}
 		return true, nil
 	case yes:
 		choice = record.Approve

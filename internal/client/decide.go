@@ -3,12 +3,15 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
+	"lanes/internal/plan"
+	"lanes/internal/process"
 	"lanes/internal/record"
 	"lanes/internal/text"
 	"lanes/workflows"
@@ -70,6 +73,9 @@ func (r *Run) Cancel(ctx context.Context, lane string, changed func(*record.Run)
 	if err := r.client.notInLane(); err != nil {
 		return nil, err
 	}
+	if full := r.client.Home.CheckSpace(); full != nil {
+		return nil, r.stopDirectly(ctx, lane, full)
+	}
 	now, err := r.Record(ctx)
 	if err == nil && lane != "" {
 		_, err = laneOf(now, lane)
@@ -84,6 +90,20 @@ func (r *Run) Cancel(ctx context.Context, lane string, changed func(*record.Run)
 		changed(now)
 		return lane != "" && (now.Lane(lane) == nil || now.Lane(lane).Status.Ended())
 	})
+}
+
+// stopDirectly ends processes without the engine, which cannot work on a full disk: one of them may be what fills it.
+func (r *Run) stopDirectly(ctx context.Context, lane string, full error) error {
+	dir := r.execution.Run.Dir()
+	if _, invalid := plan.ParseID(lane); invalid == nil {
+		dir = r.execution.Run.LaneDir(lane)
+	} else if lane != "" {
+		return BadInput(invalid)
+	}
+	if err := process.StopAll(ctx, dir); err != nil {
+		return errors.Join(full, err)
+	}
+	return fmt.Errorf("the processes are stopped, but the cancel is not recorded, so repeat it later: %w", full)
 }
 
 func laneOf(run *record.Run, id string) (*record.Lane, error) {

@@ -69,7 +69,8 @@ func (r *rerun) choose(named []string) error {
 		} else if r.records[lane] != nil && r.records[lane].Status == record.LaneSuccess {
 			return refuse("the lane %s is a success, and a retry keeps those", id)
 		}
-		for needed := range graph.Nodes[lane].Needs.Clone().Set(uint(lane)).EachSet() {
+		r.again[lane] = true
+		for needed := range graph.Nodes[lane].Needs.EachSet() {
 			r.again[needed] = r.again[needed] || !r.passed(int(needed))
 		}
 	}

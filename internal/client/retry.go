@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"lanes/internal/plan"
 	"lanes/internal/preflight"
 	"lanes/internal/record"
 	"lanes/internal/store"
@@ -28,6 +29,9 @@ type past struct {
 
 // Retry runs the lanes that are not a success again, with their dependents.
 func (r *Run) Retry(ctx context.Context, request RetryRequest) (*Submitted, error) {
+	if request.Plan.File == "" && len(request.Plan.Verify) > 0 {
+		return nil, BadInput(errors.New("--verify amends the plan, so it needs --plan"))
+	}
 	return r.again(ctx, request.Yes, func(before past, next *store.Submission) (*preflight.Manifest, error) {
 		manifest := before.manifest
 		if request.Plan.File != "" {
@@ -105,15 +109,13 @@ func (r *Run) again(ctx context.Context, yes bool, shape func(past, *store.Submi
 	switch {
 	case err != nil:
 		return nil, err
-	case open != nil && (open.Digest != next.Digest || open.LandOnly != next.LandOnly):
+	case open != nil && !asksTheSame(open, next):
 		return nil, last.stillOpen()
-	case open != nil, next.Approved && !next.Land && !slices.ContainsFunc(next.Lanes, func(s record.LaneState) bool { return !s.Settled }):
+	case open != nil, before.record.Status == record.RunSuccess && next.Approved && !next.Land:
 		return c.dispatch(ctx, last, true, yes)
 	}
-	for i := range next.Lanes {
-		if next.Lanes[i].Launches, err = stored.LastLaunch(manifest.Plan.Tasks[i].ID); err != nil {
-			return nil, err
-		}
+	if err := countLaunches(stored, manifest.Plan, next); err != nil {
+		return nil, err
 	}
 	if !next.Approved {
 		encoded, err := manifest.Encode()
@@ -129,6 +131,19 @@ func (r *Run) again(ctx context.Context, yes bool, shape func(past, *store.Submi
 		return nil, err
 	}
 	return c.dispatch(ctx, run, false, yes)
+}
+
+func asksTheSame(a, b *store.Submission) bool {
+	return a.Digest == b.Digest && a.Land == b.Land && a.LandOnly == b.LandOnly &&
+		slices.EqualFunc(a.Lanes, b.Lanes, func(a, b record.LaneState) bool { return a.Status == b.Status })
+}
+
+// countLaunches has each lane's launches numbered on from those that it has had.
+func countLaunches(run store.Run, p *plan.Plan, next *store.Submission) (err error) {
+	for i := 0; i < len(next.Lanes) && err == nil; i++ {
+		next.Lanes[i].Launches, err = run.LastLaunch(p.Tasks[i].ID)
+	}
+	return err
 }
 
 func (r *Run) stillOpen() error {

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,39 @@ func (c *Client) Submit(ctx context.Context, request RunRequest) (*Submitted, er
 	if err != nil {
 		return nil, err
 	}
+	if attached {
+		if err := run.attach(ctx, d.submission); err != nil {
+			return nil, err
+		}
+	}
 	return c.dispatch(ctx, run, attached, request.Yes)
+}
+
+// attach makes sure that the run which exists gives what the request asks for, and no more.
+func (r *Run) attach(ctx context.Context, wanted *store.Submission) error {
+	_, stored, err := r.Submitted()
+	if err != nil {
+		return err
+	}
+	now, err := r.Record(ctx)
+	switch another := "--id NAME makes another run"; {
+	case err != nil:
+		return err
+	case wanted.Land && wanted.Target != stored.Target:
+		return BadInput(fmt.Errorf("this plan is the run %s already, which lands on %s and not on %s; %s", r.ID(), cmp.Or(stored.Target, "no branch"), wanted.Target, another))
+	case wanted.Land && !stored.Land && !now.Ended():
+		return BadInput(fmt.Errorf("this plan is the run %s already, without --land; `lanes land %[1]s` lands it once it has ended, and %s", r.ID(), another))
+	case stored.Land && !wanted.Land && now.Status == record.RunWaiting:
+		return BadInput(fmt.Errorf("this plan is the run %s already, which is to land on %s; add --land, or decline that run", r.ID(), stored.Target))
+	case now.Result == nil || !now.Ended():
+		return nil
+	}
+	// The user may have deleted the branch since, and now asks for it again.
+	branch := git.BranchPrefix + now.Result.Branch
+	if tip, err := r.checkout.Repo.Resolve(ctx, branch); tip != "" || err != nil {
+		return err
+	}
+	return r.checkout.Repo.SwapRef(ctx, branch, "", now.Result.Commit)
 }
 
 // dispatch starts the workflow of a stored execution, and approves it if the user has said so.
@@ -174,6 +207,7 @@ func (c *Client) admit(ctx context.Context, d *draft, id string) (run *Run, atta
 		err = BadInput(fmt.Errorf("the id %s is in use by a run of another plan or base; choose another, or amend that run with `lanes retry %[1]s --plan FILE`", id))
 	case match == neverAuthorized:
 		number = existing.execution.Number + 1
+		err = countLaunches(repo.Run(id), d.manifest.Plan, d.submission)
 	default:
 		err = checkRefsFree(ctx, d.checkout.Repo, repo.Run(id))
 	}

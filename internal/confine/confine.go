@@ -21,12 +21,12 @@ type Access string
 
 // The kinds of access. Of two rules for one path the later kind in this list holds.
 const (
-	Writable Access = "writable"
 	ReadOnly Access = "read-only"
+	Writable Access = "writable"
 	Hidden   Access = "hidden"
 )
 
-var strictness = []Access{Writable, ReadOnly, Hidden}
+var precedence = []Access{ReadOnly, Writable, Hidden}
 
 // Rule sets the access to a path and all under it. The rule for the longest path holds.
 type Rule struct {
@@ -56,8 +56,11 @@ func (s Sandbox) Active() bool { return s.Program != "" }
 
 var isolation = []string{
 	"--dev-bind", "/", "/",
-	// Its own pids hide the engine, and let everything inside die with the supervisor.
-	"--unshare-pid", "--proc", "/proc", "--die-with-parent",
+	// Its own pids hide the engine. The sandbox lasts as long as any process in it,
+	// so that each has its grace period when the supervisor ends them.
+	"--unshare-pid", "--proc", "/proc",
+	// Else a script's `kill 0` would hit bubblewrap too.
+	"--new-session",
 	// Root could otherwise undo the mounts.
 	"--cap-drop", "ALL",
 }
@@ -121,7 +124,7 @@ func mounts(rules []Rule) []mount {
 		}
 	}
 	slices.SortFunc(all, func(a, b mount) int {
-		return cmp.Or(strings.Compare(a.Path, b.Path), slices.Index(strictness, b.Access)-slices.Index(strictness, a.Access))
+		return cmp.Or(strings.Compare(a.Path, b.Path), slices.Index(precedence, b.Access)-slices.Index(precedence, a.Access))
 	})
 	all = slices.CompactFunc(all, func(a, b mount) bool { return a.Path == b.Path })
 	// Each mount slows every start, so leave out those that change nothing.

@@ -46,7 +46,7 @@ func homeRules(env process.Env) []Rule {
 		return nil
 	}
 	home = filepath.Clean(home)
-	rules := Rules(ReadOnly, home)
+	rules := Rules(ReadOnly, append(linkedDotfiles(home), home)...)
 	for _, variable := range []string{"XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"} { // dotfiles, wherever they are
 		if path := env.Get(variable); filepath.IsAbs(path) && path != os.DevNull {
 			rules = append(rules, Rule{path, ReadOnly})
@@ -64,12 +64,29 @@ func homeRules(env process.Env) []Rule {
 	}
 	for _, variable := range cacheVariables {
 		for _, place := range filepath.SplitList(env.Get(variable.name)) {
-			if strings.HasPrefix(place, home+"/") {
-				rules = append(rules, Rule{filepath.Join(place, variable.within), Writable})
+			if cache := filepath.Join(place, variable.within); strings.HasPrefix(cache, home+"/") {
+				rules = append(rules, Rule{cache, Writable})
 			}
 		}
 	}
 	return rules
+}
+
+// linkedDotfiles lists the dotfiles that are links, as dotfile managers make them. They may lead out of the home.
+func linkedDotfiles(home string) (links []string) {
+	for _, dir := range []string{home, filepath.Join(home, ".config")} {
+		entries, _ := os.ReadDir(dir) // what cannot be listed cannot be guarded
+		for _, entry := range entries {
+			path := filepath.Join(dir, entry.Name())
+			if entry.Type() != os.ModeSymlink || dir == home && entry.Name()[0] != '.' {
+				continue
+			}
+			if info, err := os.Stat(path); err == nil && (info.Mode().IsRegular() || info.IsDir() && info.Mode()&os.ModeSticky == 0) {
+				links = append(links, path) // but not /dev/null or /tmp
+			}
+		}
+	}
+	return links
 }
 
 // Prepare makes the writable folders that do not exist yet: from inside, where

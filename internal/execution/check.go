@@ -1,6 +1,7 @@
 package execution
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,47 +28,74 @@ type Suite struct {
 	// Dir is where their jobs go.
 	Dir    string
 	Commit git.Hash
-	Brief  []byte
-	Setup  []Command
-	Checks []Command
+	// Scratch has the files to put beside the checkout, by their names.
+	Scratch map[string][]byte
+	Setup   []Command
+	Checks  []Command
 	// Ready, if set, is a workspace that holds the commit and is set up already.
 	Ready workspace.Generation
+	// Watch asks whether the checks change tracked files.
+	Watch bool
 }
 
 // Check runs a suite to a verdict. If a crash cuts a command short, the suite
-// starts over in a clean workspace. In the verdict, Failed counts from the first
-// of suite.Checks, and a failed setup is told by the kind of its Failure.
+// starts over in a clean workspace. In the verdict, Failed counts among the
+// commands of the kind of its Failure: those of setup, or the checks.
 func (x *Execution) Check(ctx context.Context, suite Suite) (Sequence, error) {
 	for round := range MaxInterruptions {
-		dir := filepath.Join(suite.Dir, fmt.Sprintf("%02d", round+1))
 		w, err := x.Lease(ctx, suite.Name)
 		if err != nil {
 			return Sequence{}, err
 		}
-		place, setup := Place{Name: suite.Name, Workspace: w, Generation: suite.Ready}, []Command(nil)
-		if round > 0 || suite.Ready == "" {
-			setup = suite.Setup
-			place.Generation, err = statefile.Once(dir+".json", func() (workspace.Generation, error) {
-				generation, err := w.Reset(ctx, x.Source, suite.Commit)
-				if err != nil {
-					return "", err
-				}
-				return generation, w.WriteScratch(BriefFile, suite.Brief)
-			})
-			if err != nil {
-				return Sequence{}, err
-			}
-		}
-		sequence, err := x.RunSequence(ctx, place, dir, slices.Concat(setup, suite.Checks))
+		sequence, err := x.checkIn(ctx, w, suite, filepath.Join(suite.Dir, fmt.Sprintf("%02d", round+1)))
 		switch {
 		case errors.Is(err, ErrWorkspaceGone) || sequence.Exit.Cause == process.Lost:
-			continue
+			suite.Ready = ""
 		case sequence.Exit.Cause == process.Stopped:
 			return Sequence{}, ErrStopped
-		case !sequence.Passed():
-			sequence.Failed = max(0, sequence.Failed-len(setup))
+		default:
+			return sequence, err
 		}
-		return sequence, err
 	}
 	return Sequence{}, fmt.Errorf("the checks were interrupted %d times, by a crash or the deletion of their workspace", MaxInterruptions)
+}
+
+// checkIn is one round of Check. The names of its files start with prefix.
+func (x *Execution) checkIn(ctx context.Context, w *workspace.Workspace, suite Suite, prefix string) (_ Sequence, err error) {
+	place, setup := Place{Name: suite.Name, Workspace: w, Generation: suite.Ready}, Sequence{}
+	if suite.Ready == "" {
+		place.Generation, err = statefile.Once(prefix+".json", func() (workspace.Generation, error) {
+			generation, err := w.Reset(ctx, x.Source, suite.Commit)
+			for name, content := range suite.Scratch {
+				err = cmp.Or(err, w.WriteScratch(name, content))
+			}
+			return generation, err
+		})
+		if err != nil {
+			return Sequence{}, err
+		}
+		if setup, err = x.RunSequence(ctx, place, prefix+"-1-setup", suite.Setup); err != nil || !setup.Passed() {
+			return setup, err
+		}
+	}
+	fingerprint := func() (string, error) {
+		if !w.Holds(place.Generation) {
+			return "", ErrWorkspaceGone
+		}
+		return w.Fingerprint(ctx, x.Source)
+	}
+	var before string
+	if suite.Watch {
+		if before, err = statefile.Once(prefix+"-files.json", fingerprint); err != nil {
+			return Sequence{}, err
+		}
+	}
+	sequence, err := x.RunSequence(ctx, place, prefix+"-2-checks", suite.Checks)
+	sequence.Checks = slices.Concat(setup.Checks, sequence.Checks)
+	if err != nil || !suite.Watch || !sequence.Passed() {
+		return sequence, err
+	}
+	after, err := fingerprint()
+	sequence.Altered = after != before
+	return sequence, err
 }

@@ -40,8 +40,10 @@ type Command struct {
 	// Text is the shell command, or for an agent the name of its backend.
 	Text string
 	// Lane and Attempt are whose command it is.
-	Lane        string
-	Attempt     int
+	Lane    string
+	Attempt int
+	// Files goes before the names of its brief and report, where lanes share a workspace.
+	Files       string
 	Timeout     time.Duration
 	IdleTimeout time.Duration
 	// Stdin is a file to read, if any.
@@ -71,7 +73,7 @@ func (x *Execution) RunJob(ctx context.Context, place Place, job process.Job, co
 			rules = append(rules, invocation.Rules...)
 			start.Steps = append(start.Steps, process.Spec{
 				Label: string(command.Kind) + " " + command.Text,
-				Argv:  invocation.Argv, Wrapped: sandbox.Active(), Dir: w.Dir(), Env: append(x.variables(w, command), invocation.Env...),
+				Argv:  invocation.Argv, Dir: w.Dir(), Env: append(x.variables(w, command), invocation.Env...),
 				Stdin: command.Stdin, SplitStderr: command.SplitStderr, Timeout: command.Timeout, IdleTimeout: command.IdleTimeout,
 				Durable: command.Kind == record.StepRun,
 			})
@@ -96,8 +98,8 @@ func (x *Execution) variables(w *workspace.Workspace, command Command) []string 
 		"LANES_RUN=" + x.Run().ID,
 		"LANES_LANE=" + command.Lane,
 		"LANES_ATTEMPT=" + strconv.Itoa(command.Attempt),
-		"LANES_BRIEF=" + filepath.Join(w.Scratch(), BriefFile),
-		"LANES_REPORT=" + filepath.Join(w.Scratch(), ReportFile),
+		"LANES_BRIEF=" + filepath.Join(w.Scratch(), command.Files+BriefFile),
+		"LANES_REPORT=" + filepath.Join(w.Scratch(), command.Files+ReportFile),
 		"LANES_PORT=" + strconv.Itoa(w.Port),
 		"TMPDIR=" + w.TempDir(),
 		"PWD=" + w.Dir(),
@@ -120,6 +122,8 @@ type Sequence struct {
 	// Failed is the command that did not pass, by its position, and Exit how it ended. Failed is -1 if all passed.
 	Failed int          `json:"failed"`
 	Exit   process.Exit `json:"exit"`
+	// Altered says that the commands changed tracked files, where that was watched for.
+	Altered bool `json:"altered,omitempty"`
 }
 
 // Passed reports whether every command exited 0.
@@ -142,6 +146,9 @@ func (s Sequence) Describe() string {
 func (x *Execution) RunSequence(ctx context.Context, place Place, dir string, commands []Command) (Sequence, error) {
 	const tailBytes, tailLines = 2000, 20
 	sequence, job := Sequence{Failed: -1}, process.Job{Dir: dir}
+	if len(commands) == 0 {
+		return sequence, nil
+	}
 	exits, err := x.RunJob(ctx, place, job, commands...)
 	if err != nil {
 		return sequence, err

@@ -80,6 +80,9 @@ func (s *Stacker) place(ctx context.Context, onto git.Hash, lane int) (git.Hash,
 		tree, conflicts, err = s.x.Repo.Merge(ctx, onto, launch.Work.Commit)
 	default:
 		tree, conflicts, err = s.x.Repo.Pick(ctx, onto, launch.Start, launch.Work.Commit)
+		if err == nil && conflicts == nil {
+			conflicts, err = s.strays(ctx, onto, tree, launch)
+		}
 	}
 	if err != nil {
 		return "", err
@@ -87,6 +90,26 @@ func (s *Stacker) place(ctx context.Context, onto git.Hash, lane int) (git.Hash,
 		return "", &ConflictError{Lane: lane, ID: s.x.Plan.Tasks[lane].ID, Paths: conflicts}
 	}
 	return s.x.Repo.Commit(ctx, tree, s.x.LaneStamp(lane, launch.SavedAt), onto)
+}
+
+// strays lists the paths in which tree differs from onto though the lane never
+// touched them. Git takes a change there when it follows a rename that is not kept.
+func (s *Stacker) strays(ctx context.Context, onto, tree git.Hash, launch *store.Launch) (paths []string, err error) {
+	own, err := s.x.Repo.Changes(ctx, launch.Start, launch.Work.Commit)
+	if err != nil {
+		return nil, err
+	}
+	touched := make(map[string]bool, len(own))
+	for _, change := range own {
+		touched[change.Path] = true
+	}
+	merged, err := s.x.Repo.Changes(ctx, onto, tree)
+	for _, change := range merged {
+		if !touched[change.Path] {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths, err
 }
 
 // StartFrom gives a commit with the run's start and the work of the lanes. It

@@ -147,13 +147,13 @@ func Drop(ctx context.Context, checkout git.Checkout, run store.Run) (Item, erro
 		return item, fmt.Errorf("the run %s %w: it has not ended", run.ID, ErrInUse)
 	}
 	prefixes, results := []string{run.Refs()}, []git.Ref(nil)
-	for number := 1; number <= ended.Execution; number++ {
-		if past, err := run.Execution(number).Record(); err != nil {
-			return item, err
-		} else if past != nil && past.Result != nil {
-			results = append(results, git.Ref{Name: git.BranchPrefix + past.Result.Branch, Hash: past.Result.Commit})
-			prefixes = append(prefixes, git.BranchPrefix+past.Result.Branch)
-		}
+	all, err := run.Results()
+	if err != nil {
+		return item, err
+	}
+	for _, result := range all {
+		results = append(results, git.Ref{Name: git.BranchPrefix + result.Branch, Hash: result.Commit})
+		prefixes = append(prefixes, git.BranchPrefix+result.Branch)
 	}
 	refs, err := repo.Refs(ctx, prefixes...)
 	if err != nil {

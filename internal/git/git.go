@@ -83,6 +83,8 @@ type call struct {
 	env    []string
 	config []string
 	stdin  io.Reader
+	// skips are the words of a warning by which git says that it passed over a file. They count as a failure.
+	skips  string
 	stdout io.Writer // if set, the output goes here and is not returned
 }
 
@@ -128,6 +130,8 @@ func (c call) run(ctx context.Context, args ...string) (string, error) {
 		err = &Error{Command: args[0], ExitCode: exit.ExitCode(), Stderr: text.Line(stderr.String(), 1000)}
 	} else if err != nil {
 		err = fmt.Errorf("run git %s: %w", args[0], err)
+	} else if c.skips != "" && strings.Contains(stderr.String(), c.skips) {
+		err = &Error{Command: args[0], Stderr: text.Line(stderr.String(), 1000)}
 	}
 	return stdout.String(), err
 }

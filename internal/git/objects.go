@@ -136,15 +136,16 @@ func (r Repo) Merge(ctx context.Context, ours, theirs Hash) (tree Hash, conflict
 	return Hash(fields[0]), nil, nil
 }
 
-// Pick is Merge for only what changed between from and its descendant to.
+// Pick is Merge for only what differs between from and to, however the three are related.
 func (r Repo) Pick(ctx context.Context, onto, from, to Hash) (tree Hash, conflicts []string, err error) {
-	// Git 2.39 cannot be told the merge base, so give onto's tree a commit that has from as its parent.
-	stamp := Stamp{By: DefaultIdentity, At: time.Unix(0, 0), Message: "merge base"}
-	ours, err := r.Commit(ctx, onto, stamp, from)
-	if err != nil {
-		return "", nil, err
+	// Git 2.39 cannot be told the merge base, so give both sides a commit that has from as its parent.
+	sides := []Hash{onto, to}
+	for i, side := range sides {
+		if sides[i], err = r.Commit(ctx, side, Stamp{By: DefaultIdentity, At: time.Unix(0, 0), Message: "side"}, from); err != nil {
+			return "", nil, err
+		}
 	}
-	return r.Merge(ctx, ours, to)
+	return r.Merge(ctx, sides[0], sides[1])
 }
 
 // Contains reports whether commit is tip or one of its ancestors.
@@ -172,9 +173,9 @@ func (r Repo) Patch(ctx context.Context, w io.Writer, from, to Hash, binary bool
 	return c.do(ctx, append(args, string(from), string(to), "--")...)
 }
 
-// Import copies from a store that the repository does not trust all that tip
-// adds to base. Every object is hashed again on the way in.
-func (r Repo) Import(ctx context.Context, objects string, base, tip Hash) error {
+// Import copies from a store that the repository does not trust all that the tips
+// add to base. Every object is hashed again on the way in.
+func (r Repo) Import(ctx context.Context, objects string, base Hash, tips []Hash) error {
 	pack, err := os.CreateTemp("", "lanes-pack-")
 	if err != nil {
 		return err
@@ -183,7 +184,11 @@ func (r Repo) Import(ctx context.Context, objects string, base, tip Hash) error 
 	defer pack.Close()
 	export := r.call().with("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + Quote(objects))
 	export.stdout = pack
-	if err := export.reading(fmt.Sprintf("%s\n^%s\n", tip, base)).do(ctx, "pack-objects", "--revs", "--stdout", "-q"); err != nil {
+	var revisions strings.Builder
+	for _, tip := range append([]Hash{"^" + base}, tips...) {
+		revisions.WriteString(string(tip) + "\n")
+	}
+	if err := export.reading(revisions.String()).do(ctx, "pack-objects", "--revs", "--stdout", "-q"); err != nil {
 		return err
 	}
 	if _, err := pack.Seek(0, io.SeekStart); err != nil {

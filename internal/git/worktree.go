@@ -61,14 +61,27 @@ func (w Worktree) RebuildIndex(ctx context.Context, commit Hash) error {
 // Touched lists the paths that differ from the index, less ignored files that
 // are not in it. A nested repository is listed as its folder, with a final slash.
 func (w Worktree) Touched(ctx context.Context) ([]string, error) {
-	return w.call().touched(ctx)
-}
-
-func (c call) touched(ctx context.Context) ([]string, error) {
+	c := w.call()
+	c.skips = "could not open directory"
 	// Unlike `git add`, this never runs a git inside a nested repository.
 	paths, err := c.fields(ctx, "ls-files", "-z", "--modified", "--others", "--exclude-standard")
 	slices.Sort(paths)
 	return slices.Compact(paths), err
+}
+
+// Modified is Touched for the files in the index only.
+func (w Worktree) Modified(ctx context.Context) ([]string, error) {
+	return w.call().fields(ctx, "ls-files", "-z", "--modified")
+}
+
+// Ignored lists the ignored files that are not in the index. A folder with only such files is listed as one, with a final slash.
+func (w Worktree) Ignored(ctx context.Context) ([]string, error) {
+	return w.call().fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+}
+
+// Forced lists the files that are in the index though they are ignored.
+func (w Worktree) Forced(ctx context.Context) ([]string, error) {
+	return w.call().fields(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
 }
 
 // Record takes the present state of paths into the index and gives the tree that it then holds.
@@ -111,6 +124,7 @@ func (c call) stage(ctx context.Context, paths []string) error {
 	if len(present) > 32 { // one flush for all, at the price of a temporary store
 		c.config = append([]string{"core.fsyncMethod=batch"}, c.config...)
 	}
+	c.skips = "Ignoring path"
 	return c.reading(joinFields(present)).do(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 }
 

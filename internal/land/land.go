@@ -3,6 +3,7 @@
 package land
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,8 +25,8 @@ type lander struct {
 	lanes   []int
 	ref     string
 	landing record.Landing
-	// earlier are commits that have the result in them and may be on the branch already.
-	earlier []git.Hash
+	// earlier are the run's landings, done or begun, the latest first.
+	earlier []record.Landing
 }
 
 // refusal is a reason not to land. Nothing has changed.
@@ -91,11 +92,10 @@ func newLander(x *execution.Execution, writers *bitset.BitSet) (*lander, error) 
 		if err != nil {
 			return nil, err
 		}
-		if landing != nil && landing.Result == result.Commit && landing.Commit != "" {
-			l.earlier = append(l.earlier, landing.Commit)
+		if landing != nil && landing.Commit != "" {
+			l.earlier = append(l.earlier, *landing)
 		}
 	}
-	l.earlier = append(l.earlier, result.Commit)
 	return l, nil
 }
 
@@ -107,14 +107,12 @@ func (l *lander) try(ctx context.Context) error {
 	} else if tip == "" {
 		return refusal("the branch %s no longer exists", l.landing.Branch)
 	}
-	for _, commit := range l.earlier {
-		// A commit that cannot be found any more is on no branch.
-		if landed, _ := repo.Contains(ctx, tip, commit); landed {
-			l.landing.Commit = commit
-			return nil
-		}
+	landed := l.landed(ctx, tip)
+	if landed.Result == l.landing.Result {
+		l.landing.Commit = landed.Commit
+		return nil
 	}
-	if l.landing.Commit, err = l.candidate(ctx, tip); err != nil {
+	if l.landing.Commit, err = l.candidate(ctx, tip, landed); err != nil {
 		return err
 	}
 	// Stored first, so that after a crash the commit is looked for on the branch and not made anew.
@@ -124,8 +122,20 @@ func (l *lander) try(ctx context.Context) error {
 	return repo.Advance(ctx, l.ref, tip, l.landing.Commit, "lanes land "+l.x.Run().ID, func() error { return l.updateCheckout(ctx, tip) })
 }
 
+// landed gives the last result of the run that tip has, if any, and the commit by which it came.
+func (l *lander) landed(ctx context.Context, tip git.Hash) record.Landing {
+	byHand := record.Landing{Commit: l.landing.Result, Result: l.landing.Result}
+	for _, landing := range append([]record.Landing{byHand}, l.earlier...) {
+		// A commit that cannot be found any more is on no branch.
+		if has, _ := l.x.Repo.Contains(ctx, tip, landing.Commit); has {
+			return landing
+		}
+	}
+	return record.Landing{}
+}
+
 // candidate gives a verified commit that has both tip and the result in it.
-func (l *lander) candidate(ctx context.Context, tip git.Hash) (git.Hash, error) {
+func (l *lander) candidate(ctx context.Context, tip git.Hash, landed record.Landing) (git.Hash, error) {
 	repo, base, result := l.x.Repo, l.x.Manifest.Base, l.landing.Result
 	hasBase, err := repo.Contains(ctx, tip, base)
 	if err != nil {
@@ -134,15 +144,13 @@ func (l *lander) candidate(ctx context.Context, tip git.Hash) (git.Hash, error) 
 	if behind, err := repo.Contains(ctx, result, tip); err != nil || behind && hasBase {
 		return result, err
 	}
-	var tree git.Hash
-	var conflicts []string
-	parents := []git.Hash{tip}
+	// What the branch lacks is the change since the base, or since the result that it has. A plain
+	// merge could bring back what the user took out, or keep both versions of a lane that was redone.
+	since, parents := cmp.Or(landed.Result, base), []git.Hash{tip}
 	if hasBase {
 		parents = append(parents, result)
-		tree, conflicts, err = repo.Merge(ctx, tip, result)
-	} else { // the branch was rewritten, and a merge would bring back what the user took out
-		tree, conflicts, err = repo.Pick(ctx, tip, base, result)
 	}
+	tree, conflicts, err := repo.Pick(ctx, tip, since, result)
 	if err != nil {
 		return "", err
 	} else if conflicts != nil {
@@ -153,7 +161,9 @@ func (l *lander) candidate(ctx context.Context, tip git.Hash) (git.Hash, error) 
 	if err != nil {
 		return "", err
 	}
-	verdict, err := merge.Verify(ctx, l.x, l.x.Store.TrialDir(record.PhaseLanding, 1, commit), commit, l.lanes)
+	verdict, err := merge.Verify(ctx, l.x, merge.Trial{
+		Dir: l.x.Store.TrialDir(record.PhaseLanding, 1, commit), Ref: l.x.Store.LandingRef(), Commit: commit, Lanes: l.lanes,
+	})
 	if err != nil {
 		return "", err
 	}

@@ -3,24 +3,44 @@ package lane
 import (
 	"context"
 	"errors"
+	"time"
 
 	"lanes/internal/execution"
 	"lanes/internal/process"
 	"lanes/internal/record"
 )
 
-// Abandon winds up a launch that the engine could not see through. It ends its
-// processes, and keeps the whole workspace if its work is under no ref.
-func Abandon(ctx context.Context, x *execution.Execution, request Request, fault string) error {
-	l, err := open(x, request)
-	if l == nil {
+// Abandon winds up a lane that the engine could not see through. It ends its
+// processes, and keeps the whole workspace if its work cannot be put under a ref.
+func Abandon(ctx context.Context, x *execution.Execution, lane int, fault string) error {
+	id := x.Plan.Tasks[lane].ID
+	_ = x.Stop(id) // a step that is still at work has to make way; that holds even if it cannot be noted on disk
+	return x.Exclusively(ctx, id, func() error {
+		number, err := x.Run().LastLaunch(id)
+		if err != nil {
+			return err
+		} else if number == x.Submission.Lanes[lane].Launches { // none of this execution
+			return x.Workspace(id).Release()
+		}
+		l, err := open(x, Request{Lane: lane, Number: number})
+		if l == nil {
+			return err
+		}
+		return l.abandon(ctx, fault)
+	})
+}
+
+func (l *launch) abandon(ctx context.Context, fault string) error {
+	err := process.StopAll(ctx, l.dir)
+	if err != nil {
 		return err
 	}
-	if err := process.StopAll(ctx, l.dir); err != nil {
-		return err
+	if l.state != nil && l.state.SavedAt.IsZero() && l.workspace.Exists() {
+		if l.save(ctx, record.Failure(record.EngineError, fault)) != nil {
+			l.state.SavedAt = time.Time{}
+		}
 	}
-	unsaved := l.step().Started() && (l.state == nil || l.state.SavedAt.IsZero())
-	if unsaved {
+	if l.step().Started() && (l.state == nil || l.state.SavedAt.IsZero()) {
 		fault += "; its files are kept in " + l.path(UnsavedFolder)
 		err = l.workspace.MoveTo(l.path(UnsavedFolder))
 	} else {
@@ -33,13 +53,11 @@ func Abandon(ctx context.Context, x *execution.Execution, request Request, fault
 }
 
 // AbandonAll does that for each lane that still holds a workspace.
-func AbandonAll(ctx context.Context, x *execution.Execution) error {
-	var errs []error
-	for i := range x.Plan.Tasks {
-		if id := x.Plan.Tasks[i].ID; x.Workspace(id).Exists() {
-			number, err := x.Run().LastLaunch(id)
-			errs = append(errs, err, Abandon(ctx, x, Request{Lane: i, Number: number}, "the run ended without it"))
+func AbandonAll(ctx context.Context, x *execution.Execution) (err error) {
+	for lane := range x.Plan.Tasks {
+		if x.Workspace(x.Plan.Tasks[lane].ID).Exists() {
+			err = errors.Join(err, Abandon(ctx, x, lane, "the run ended without it"))
 		}
 	}
-	return errors.Join(errs...)
+	return err
 }

@@ -15,13 +15,14 @@ func (l *launch) accept(ctx context.Context) (record.Outcome, error) {
 	if len(l.task.Acceptance) == 0 {
 		return success, nil
 	}
-	content, err := os.ReadFile(l.path(briefFile))
+	content, err := os.ReadFile(l.path(execution.BriefFile))
 	if err != nil {
 		return undecided, err
 	}
 	sequence, err := l.x.Check(ctx, execution.Suite{
-		Name: l.task.ID, Dir: l.path(acceptanceFolder), Commit: l.state.Work.Commit, Brief: content, Ready: l.state.Generation,
-		Setup: l.setup(), Checks: execution.Each(l.command(), record.StepAcceptance, l.task.Acceptance),
+		Name: l.task.ID, Dir: l.path(acceptanceFolder), Commit: l.state.Work.Commit, Ready: l.state.Generation,
+		Scratch: map[string][]byte{execution.BriefFile: content},
+		Setup:   l.setup(), Checks: execution.Each(l.command(), record.StepAcceptance, l.task.Acceptance),
 	})
 	if errors.Is(err, execution.ErrStopped) {
 		return cancelled, nil

@@ -22,7 +22,6 @@ import (
 
 // What a launch's folder holds. The steps sort in the order that they run.
 const (
-	briefFile        = "brief.md"
 	setupFolder      = "1-setup"
 	runFolder        = "2-run"
 	acceptanceFolder = "3-acceptance"

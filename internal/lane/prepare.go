@@ -57,7 +57,11 @@ func (l *launch) prepare(ctx context.Context) error {
 		if state.Generation, err = l.workspace.Reset(ctx, l.x.Source, state.Baseline.Commit); err != nil {
 			return err
 		}
-		state.SetUp = len(l.x.Plan.Setup) == 0
+		converts, err := l.x.Source.Converts(ctx, state.Baseline.Commit)
+		if err != nil {
+			return err
+		}
+		state.SetUp = len(l.x.Plan.Setup) == 0 && !converts // else the baseline is yet to be recorded
 	}
 	l.state = state
 	if err := l.writeBrief(ctx, previous); err != nil {
@@ -125,7 +129,7 @@ func (l *launch) writeBrief(ctx context.Context, previous *store.Launch) error {
 	if err := os.MkdirAll(l.dir, 0o700); err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(l.path(briefFile), []byte(content), 0o600), l.workspace.WriteScratch(execution.BriefFile, []byte(content)))
+	return errors.Join(os.WriteFile(l.path(execution.BriefFile), []byte(content), 0o600), l.workspace.WriteScratch(execution.BriefFile, []byte(content)))
 }
 
 // writePatch gives a reviewer, which has no shell, the changes to judge.
@@ -161,7 +165,7 @@ func (l *launch) setUp(ctx context.Context) (record.Outcome, error) {
 		l.state.Work.Checks = sequence.Checks
 		return failedCheck(sequence), nil
 	}
-	if l.state.Baseline, err = l.workspace.RecordBaseline(ctx, l.x.Source, l.state.Baseline.Commit); err != nil {
+	if l.state.Baseline, err = l.workspace.RecordBaseline(ctx, l.x.Source, l.state.Baseline.Commit, len(l.x.Plan.Setup) > 0); err != nil {
 		return undecided, fmt.Errorf("record what setup made: %w", err)
 	}
 	l.state.SetUp = true

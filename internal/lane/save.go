@@ -43,7 +43,7 @@ func (l *launch) save(ctx context.Context, outcome record.Outcome) error {
 	if err := repo.SetRef(ctx, work.Ref, work.Commit); err != nil {
 		return err
 	}
-	if err := l.saveSetAside(ctx, now); err != nil {
+	if err := l.saveOwnCommits(ctx, now); err != nil {
 		return err
 	}
 	changes, err := repo.Changes(ctx, state.Start, work.Commit)
@@ -56,24 +56,27 @@ func (l *launch) save(ctx context.Context, outcome record.Outcome) error {
 	if outcome == undecided {
 		outcome = judgeDiff(l.task, paths, snapshot.Submodules)
 	}
+	if outcome.Reason == record.NoChanges && work.OwnCommits != "" {
+		outcome.Detail += "; what it committed or stashed is in " + work.OwnCommits
+	}
 	if outcome == undecided {
 		return l.store()
 	}
 	return l.end(outcome)
 }
 
-// saveSetAside keeps what an agent stashed or left on another branch, as the parents of one commit.
-func (l *launch) saveSetAside(ctx context.Context, now time.Time) error {
-	tips, err := l.workspace.ImportSetAside(ctx, l.x.Source, l.state.Baseline.Commit)
+// saveOwnCommits keeps the commits and stashes that a lane made by itself, as the parents of one commit.
+func (l *launch) saveOwnCommits(ctx context.Context, now time.Time) error {
+	tips, err := l.workspace.ImportCommits(ctx, l.x.Source, l.state.Baseline.Commit)
 	if err != nil || len(tips) == 0 {
 		return ctx.Err() // a lane may wreck its own git directory; its files are saved all the same
 	}
-	commit, err := l.x.Repo.Commit(ctx, tips[len(tips)-1], l.x.Stamp("Stashes and branches of "+l.task.ID, now, l.task.ID), tips...)
+	commit, err := l.x.Repo.Commit(ctx, tips[0], l.x.Stamp("Own commits and stashes of "+l.task.ID, now, l.task.ID), tips...)
 	if err != nil {
 		return err
 	}
-	l.state.Work.SetAside = l.x.Run().SetAsideRef(l.task.ID, l.state.Number)
-	return l.x.Repo.SetRef(ctx, l.state.Work.SetAside, commit)
+	l.state.Work.OwnCommits = l.x.Run().OwnCommitsRef(l.task.ID, l.state.Number)
+	return l.x.Repo.SetRef(ctx, l.state.Work.OwnCommits, commit)
 }
 
 func judgeDiff(task *plan.Task, paths, submodules []string) record.Outcome {

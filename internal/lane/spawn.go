@@ -38,7 +38,7 @@ func (l *launch) step() process.Step { return l.job().Step(0) }
 // run sees the backend's process to its end. It gives undecided if that did its part.
 func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	command := l.command()
-	command.Kind, command.Text, command.Stdin, command.Invoke = record.StepRun, l.task.Run, l.path(briefFile), l.invoke
+	command.Kind, command.Text, command.Stdin, command.Invoke = record.StepRun, l.task.Run, l.path(execution.BriefFile), l.invoke
 	if l.backend.Traits().Agent {
 		command.Text, command.IdleTimeout, command.SplitStderr = l.task.Backend, l.task.IdleTimeout, true
 	}

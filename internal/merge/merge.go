@@ -23,10 +23,10 @@ import (
 type merger struct {
 	x       *execution.Execution
 	stacker *execution.Stacker
-	trials  map[string]trial // by the lanes in them
+	trials  map[string]tried // by their trialKey
 }
 
-type trial struct {
+type tried struct {
 	commit  git.Hash
 	verdict Verdict
 }
@@ -34,7 +34,7 @@ type trial struct {
 // Run merges and verifies the writers, and points the result branch at what passed.
 func Run(ctx context.Context, x *execution.Execution, writers *bitset.BitSet) (store.Merge, error) {
 	outcome, err := x.Store.OnceMerged(func() (store.Merge, error) {
-		m := &merger{x: x, stacker: x.Stacker(), trials: map[string]trial{}}
+		m := &merger{x: x, stacker: x.Stacker(), trials: map[string]tried{}}
 		outcome, err := m.run(ctx, x.Graph.InOrder(writers))
 		if errors.Is(err, execution.ErrStopped) {
 			return store.Merge{Stopped: true, Detail: "The run was cancelled before its merged work was verified."}, nil
@@ -49,9 +49,10 @@ func Run(ctx context.Context, x *execution.Execution, writers *bitset.BitSet) (s
 
 func (m *merger) run(ctx context.Context, writers []int) (store.Merge, error) {
 	s := &selection{
-		order: writers,
-		try:   func(lanes []int) (*fault, error) { return m.try(ctx, lanes) },
-		needs: func(lane, other int) bool { return m.x.Graph.Nodes[lane].Needs.Test(uint(other)) },
+		order:  writers,
+		try:    func(lanes []int) (*fault, error) { return m.try(ctx, lanes, false) },
+		accept: func(lanes []int) (*fault, error) { return m.try(ctx, lanes, true) },
+		needs:  func(lane, other int) bool { return m.x.Graph.Nodes[lane].Needs.Test(uint(other)) },
 	}
 	// The lanes of a standing result come first, and nothing that is new can put them out.
 	for s.trusted < len(writers) && m.x.Submission.Lanes[writers[s.trusted]].Settled {
@@ -64,10 +65,16 @@ func (m *merger) run(ctx context.Context, writers []int) (store.Merge, error) {
 	if len(s.kept) == s.trusted {
 		return outcome, nil
 	}
-	final := m.trials[fmt.Sprint(s.kept)]
+	final := m.trials[trialKey(s.kept, false)]
 	outcome.Checks = final.verdict.Checks
 	var err error
 	if s.redBase == nil {
+		// The user may delete the branch. Unless there was but one trial, the ref is on another commit.
+		if len(m.trials) > 1 {
+			if err := m.x.Repo.SetRef(ctx, m.x.Store.MergeRef(), final.commit); err != nil {
+				return outcome, err
+			}
+		}
 		outcome.Result, err = m.publish(ctx, final)
 		return outcome, err
 	}
@@ -79,10 +86,12 @@ func (m *merger) run(ctx context.Context, writers []int) (store.Merge, error) {
 	return outcome, m.x.Repo.SetRef(ctx, outcome.Unverified.Ref, final.commit)
 }
 
-func (m *merger) try(ctx context.Context, lanes []int) (*fault, error) {
-	key := fmt.Sprint(lanes)
-	t, tried := m.trials[key]
-	if !tried {
+func trialKey(lanes []int, acceptanceOnly bool) string { return fmt.Sprint(lanes, acceptanceOnly) }
+
+func (m *merger) try(ctx context.Context, lanes []int, acceptanceOnly bool) (*fault, error) {
+	key := trialKey(lanes, acceptanceOnly)
+	t, known := m.trials[key]
+	if !known {
 		var err error
 		t.commit, err = m.build(ctx, lanes)
 		if conflict, ok := errors.AsType[*execution.ConflictError](err); ok {
@@ -91,8 +100,11 @@ func (m *merger) try(ctx context.Context, lanes []int) (*fault, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		dir := m.x.Store.TrialDir(record.PhaseVerification, len(m.trials)+1, t.commit)
-		if t.verdict, err = Verify(ctx, m.x, dir, t.commit, lanes); err != nil {
+		t.verdict, err = Verify(ctx, m.x, Trial{
+			Dir: m.x.Store.TrialDir(record.PhaseVerification, len(m.trials)+1, t.commit), Ref: m.x.Store.MergeRef(),
+			Commit: t.commit, Lanes: lanes, AcceptanceOnly: acceptanceOnly,
+		})
+		if err != nil {
 			return nil, err
 		}
 		m.trials[key] = t
@@ -133,7 +145,7 @@ func (m *merger) explain(culprits []culprit) map[int]store.LeftOut {
 }
 
 // publish is the only way to a result branch, and it takes a verdict for that very commit.
-func (m *merger) publish(ctx context.Context, verified trial) (*record.Result, error) {
+func (m *merger) publish(ctx context.Context, verified tried) (*record.Result, error) {
 	if verified.commit == "" || !verified.verdict.Passed() {
 		return nil, errors.New("the lanes to keep have no passing verdict")
 	}
@@ -141,13 +153,14 @@ func (m *merger) publish(ctx context.Context, verified trial) (*record.Result, e
 	if err := repo.CheckComplete(ctx, m.x.Manifest.Base, result.Commit); err != nil {
 		return nil, fmt.Errorf("the merged commit has lost objects, as after a `git gc --prune=now`: %w", err)
 	}
-	previous, err := m.x.Store.Previous()
+	earlier, err := m.x.Run().Results()
 	if err != nil {
 		return nil, err
 	}
 	var ours git.Hash
-	if previous != nil && previous.Result != nil {
-		result.Branch, ours = previous.Result.Branch, previous.Result.Commit
+	if len(earlier) > 0 {
+		last := earlier[len(earlier)-1]
+		result.Branch, ours = last.Branch, last.Commit
 	}
 	// A branch that the user has checked out or moved is theirs now, and the result takes another name.
 	for _, name := range []string{result.Branch, fmt.Sprintf("%s+%d", m.x.Run().Branch(), m.x.Store.Number)} {

@@ -22,6 +22,8 @@ const noLane = -1
 type selection struct {
 	// try merges lanes in order and checks the outcome. It gives nil if all is well.
 	try func(lanes []int) (*fault, error)
+	// accept is try for the acceptance of the lanes alone.
+	accept func(lanes []int) (*fault, error)
 	// needs reports whether lane depends on other, directly or not.
 	needs func(lane, other int) bool
 
@@ -65,14 +67,19 @@ func (s *selection) run() error {
 				return nil
 			}
 		}
-		if failure.conflict || !baseKnown { // no passing prefix to bisect from, but the lane is named
-			s.leaveOut(failure.lane, failure)
-			continue
+		at := slices.Index(s.kept, failure.lane)
+		switch {
+		case failure.conflict:
+		case baseKnown:
+			good, failure, err = s.bisect(s.try, good, failure)
+			at = good
+		default: // `verify` fails on the base and so tells nothing of a part, but it is an acceptance that fails
+			at, failure, err = s.bisect(s.accept, at, failure)
 		}
-		if good, failure, err = s.bisect(good, failure); err != nil {
+		if err != nil {
 			return err
 		}
-		s.leaveOut(s.kept[good], failure)
+		s.leaveOut(s.kept[at], failure)
 	}
 	if len(s.culprits) < 2 {
 		return nil // all together have failed already
@@ -103,10 +110,10 @@ func (s *selection) blameOne() (bool, error) {
 }
 
 // bisect gives the length of a prefix that passes, and the failure of the one that is a lane longer.
-func (s *selection) bisect(good int, failure *fault) (int, *fault, error) {
+func (s *selection) bisect(try func([]int) (*fault, error), good int, failure *fault) (int, *fault, error) {
 	for bad := len(s.kept); bad-good > 1; {
 		middle := (good + bad) / 2
-		found, err := s.try(s.kept[:middle])
+		found, err := try(s.kept[:middle])
 		if err != nil {
 			return 0, nil, err
 		}

@@ -29,6 +29,12 @@ func (w world) choose(t interface{ Fatal(...any) }) (*selection, map[string]bool
 		tried[fmt.Sprint(lanes)] = failure == nil
 		return failure, nil
 	}
+	s.accept = func(lanes []int) (*fault, error) {
+		if failure := w.verdict(lanes); failure != nil && failure.lane != noLane {
+			return failure, nil
+		}
+		return nil, nil
+	}
 	for lane := range w.lanes {
 		s.order = append(s.order, lane)
 	}
@@ -69,11 +75,11 @@ func TestSelection(t *testing.T) {
 		"a red base that is mended":        {world{judge: func(h has) *fault { return failsIf(!h(3)) }}, "[0 1 2 3]", 1},
 		"a red base that stays red":        {world{judge: func(has) *fault { return failsIf(true) }}, "[0 1 2 3] red", 2},
 		"a mended base and a broken acceptance": {world{judge: func(h has) *fault {
-			if h(3) && h(1) {
+			if h(2) && h(1) {
 				return &fault{lane: 1}
 			}
-			return failsIf(!h(3))
-		}}, "[0 2 3] 1[]", 3},
+			return failsIf(!h(1))
+		}}, "[0 1 3] 2[]", 3},
 		"a conflict needs no bisection": {world{needs: map[int][]int{3: {1}}, judge: func(h has) *fault {
 			if h(1) {
 				return &fault{conflict: true, lane: 1}

@@ -186,7 +186,7 @@ func (r *patternReader) into(field *scope.Patterns) yamlfile.Reader {
 }
 
 func (r *patternReader) parse(written string) (scope.Pattern, error) {
-	pattern, err := scope.Parse(written)
+	pattern, err := parsePattern(written)
 	if r.size += pattern.Size(); r.size > yamlfile.MaxSize {
 		err = errors.New("with their braces expanded the patterns are larger than the limit of 1 MiB; use wildcards")
 	}
@@ -220,6 +220,14 @@ func ParseID(id string) (string, error) {
 		return "", fmt.Errorf(`%q cannot name a branch; it must not contain ".." or end in "." or ".lock"`, id)
 	}
 	return id, nil
+}
+
+// parsePattern refuses what is surely several patterns written as one.
+func parsePattern(written string) (scope.Pattern, error) {
+	if strings.Contains(written, "\n") || strings.Contains(strings.ReplaceAll(written, `\,`, ""), ", ") {
+		return scope.Pattern{}, fmt.Errorf(`%q is one pattern; write several as a list, [a, b], and a comma in a name as \,`, text.Head(written, 60))
+	}
+	return scope.Parse(written)
 }
 
 func parseRole(name string) (role.Role, error) {

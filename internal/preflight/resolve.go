@@ -60,6 +60,9 @@ func Resolve(request Request) (*Resolution, error) {
 	}
 	r := &Resolution{Manifest: Manifest{Plan: p, WorkMode: p.WorkMode(), Models: map[string]settings.Model{}, Packets: map[string]string{}}}
 	r.Lacks = MissingBackends(p.Tasks, request.Env)
+	if r.Manifest.WorkMode == plan.ReadOnly && !slices.Equal(p.Verify, project.Verify) {
+		r.Notes = append(r.Notes, "No lane writes, so there is no merged result and `verify` does not run.")
+	}
 	r.resolveModels(request.Settings)
 	r.resolveLimits(request.Env)
 	return r, r.readPackets(request.Root)
@@ -143,7 +146,7 @@ func (r *Resolution) readPackets(root string) error {
 			r.Notes = append(r.Notes, fmt.Sprintf("The packet %s does not exist, so %s is briefed without it.", task.TaskPacket, task.ID))
 			continue
 		} else if err != nil {
-			return at.Errorf("task_packet must be a file inside the repository, given from its root: %w", err)
+			return at.Errorf("task_packet must be a file inside the repository, given from its root; %q is not", task.TaskPacket)
 		}
 		if left -= int64(len(content)); left < 0 {
 			return at.Errorf("the task packets together are larger than the limit of 4 MiB; shorten them")

@@ -108,8 +108,8 @@ const MaxFiles = 500
 type Work struct {
 	Ref    string   `json:"ref,omitempty"`
 	Commit git.Hash `json:"commit,omitempty"`
-	// SetAside is the ref of what the lane left in its stash or on other branches.
-	SetAside string `json:"set_aside,omitempty"`
+	// OwnCommits is the ref of the commits and stashes that the lane made by itself.
+	OwnCommits string `json:"own_commits,omitempty"`
 	// Files are the first MaxFiles of the FileCount that it changed.
 	Files     []string       `json:"files"`
 	FileCount int            `json:"file_count"`

@@ -107,7 +107,10 @@ func enum[T ~string](values []T) *jsonschema.Schema {
 // Parse reads a report. Every field may be left out; the status is then Success.
 func Parse(data []byte) (*Report, error) {
 	var r *Report
-	if err := json.Unmarshal(data, &r); err != nil {
+	err := json.Unmarshal(data, &r)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return nil, fmt.Errorf("its %s cannot be a JSON %s", wrong.Field, wrong.Value)
+	} else if err != nil {
 		return nil, fmt.Errorf("it is not a report in JSON: %w", err)
 	} else if r == nil {
 		return nil, errors.New("it is null")

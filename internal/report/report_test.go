@@ -26,7 +26,7 @@ func TestParseRefuses(t *testing.T) {
 	for data, want := range map[string]string{
 		`all done`:            "not a report in JSON",
 		`{} {}`:               "not a report in JSON",
-		`{"verdict": false}`:  "not a report in JSON",
+		`{"verdict": false}`:  "its verdict cannot be a JSON bool",
 		`null`:                "null",
 		`{"status": "done"}`:  "[success partial failed]",
 		`{"verdict": "LGTM"}`: "[PASS FAIL NEEDS_HUMAN]",

@@ -79,7 +79,7 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 	run.Usage = previous.Usage // lanes that an amended plan dropped have been paid for too
 	for i := range manifest.Plan.Tasks {
 		task := &manifest.Plan.Tasks[i]
-		launches, err := e.launchesAfter(task.ID, submission.Lanes[i].Launches, progress.Lanes[i])
+		launches, err := e.launchesAfter(task.ID, submission.Lanes[i].Launches)
 		if err != nil {
 			return nil, err
 		}
@@ -92,16 +92,15 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 }
 
 // launchesAfter gives the launches of this execution.
-func (e Execution) launchesAfter(lane string, last int, state record.LaneState) ([]*Launch, error) {
+func (e Execution) launchesAfter(lane string, last int) ([]*Launch, error) {
 	var launches []*Launch
-	for number := last + 1; state.Status == record.LaneRunning || number <= state.Launches; number++ {
+	for number := last + 1; ; number++ {
 		launch, err := e.Run.Launch(lane, number)
 		if launch == nil {
 			return launches, err
 		}
 		launches = append(launches, launch)
 	}
-	return launches, nil
 }
 
 func assembleLane(task *plan.Task, lane record.Lane, state record.LaneState, launches []*Launch, leftOut LeftOut) record.Lane {
@@ -121,7 +120,7 @@ func assembleLane(task *plan.Task, lane record.Lane, state record.LaneState, lau
 			lane.Checks = append(slices.Clone(lane.Checks), *leftOut.Check)
 		}
 	}
-	if len(launches) > 0 && state.Status.Ended() {
+	if len(launches) > 0 && state.Status.Ended() && state.Launches == lane.Launches[len(lane.Launches)-1].Number {
 		last := &lane.Launches[len(lane.Launches)-1]
 		if last.Status == lane.Status && last.Reason == lane.Reason {
 			lane.Detail = cmp.Or(last.Detail, lane.Detail)

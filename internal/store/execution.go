@@ -146,6 +146,12 @@ func (e Execution) TrialDir(step record.Phase, n int, commit git.Hash) string {
 	return filepath.Join(e.VerificationDir(), fmt.Sprintf("%s-%05d-%s", order[step], n, commit.Short()))
 }
 
+// MergeRef keeps the merge that is being verified from `git gc`, and then the result.
+func (e Execution) MergeRef() string { return fmt.Sprintf("%s/_merge/%d", e.Run.Refs(), e.Number) }
+
+// LandingRef does the same for a merge of the result with the user's branch.
+func (e Execution) LandingRef() string { return fmt.Sprintf("%s/_landing/%d", e.Run.Refs(), e.Number) }
+
 // UnverifiedRef holds a merge that failed its verification.
 func (e Execution) UnverifiedRef() string {
 	return fmt.Sprintf("%s/_unverified/%d", e.Run.Refs(), e.Number)

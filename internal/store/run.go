@@ -37,17 +37,14 @@ func (r Run) Branch() string { return "lanes/" + r.ID }
 // BaseRef keeps the commit that the run starts from.
 func (r Run) BaseRef() string { return r.Refs() + "/_base" }
 
-// CandidateRef keeps a merge while it is being verified.
-func (r Run) CandidateRef() string { return r.Refs() + "/_candidate" }
-
 // LaunchRef holds what a launch wrote.
 func (r Run) LaunchRef(lane string, launch int) string {
 	return fmt.Sprintf("%s/%s/%d", r.Refs(), lane, launch)
 }
 
-// SetAsideRef holds what a launch left in its stash or on other branches.
-func (r Run) SetAsideRef(lane string, launch int) string {
-	return fmt.Sprintf("%s/_set-aside/%s/%d", r.Refs(), lane, launch)
+// OwnCommitsRef holds the commits and stashes that a launch made by itself.
+func (r Run) OwnCommitsRef(lane string, launch int) string {
+	return fmt.Sprintf("%s/_own-commits/%s/%d", r.Refs(), lane, launch)
 }
 
 // Execution gives the store of one execution.
@@ -63,6 +60,18 @@ func (r Run) Latest() (*Execution, error) {
 		}
 	}
 	return nil, err
+}
+
+// Results lists the result of each ended execution that had one, the oldest first.
+func (r Run) Results() (results []record.Result, err error) {
+	for number := 1; ; number++ {
+		ended, err := r.Execution(number).Record()
+		if ended == nil {
+			return results, err
+		} else if ended.Result != nil {
+			results = append(results, *ended.Result)
+		}
+	}
 }
 
 // Manifest gives the manifest with a digest, having checked that it still has that digest.

@@ -8,10 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
-	"time"
 
 	"lanes/internal/git"
 )
@@ -26,7 +23,7 @@ type gitDirTemplate map[string]string
 // repository's objects. An agent may commit, stash and move branches in it and
 // touches nothing of the user's. Writing the files is many times faster than `git init`.
 func (t tree) writeGitDir(ctx context.Context, commit git.Hash) error {
-	template, err := t.source.template.get(struct{}{}, func() (*gitDirTemplate, error) { return t.source.makeTemplate(ctx, commit) })
+	template, err := t.source.gitDir(ctx, commit)
 	if err != nil {
 		return err
 	}
@@ -36,7 +33,7 @@ func (t tree) writeGitDir(ctx context.Context, commit git.Hash) error {
 			return err
 		}
 	}
-	for name, content := range *template {
+	for name, content := range template {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666); err != nil {
 			return err
 		}
@@ -47,7 +44,11 @@ func (t tree) writeGitDir(ctx context.Context, commit git.Hash) error {
 	return git.CopyIndex(t.Index, filepath.Join(dir, "index"))
 }
 
-func (s *Source) makeTemplate(ctx context.Context, commit git.Hash) (*gitDirTemplate, error) {
+func (s *Source) gitDir(ctx context.Context, commit git.Hash) (gitDirTemplate, error) {
+	return s.template.get(struct{}{}, func() (gitDirTemplate, error) { return s.makeTemplate(ctx, commit) })
+}
+
+func (s *Source) makeTemplate(ctx context.Context, commit git.Hash) (gitDirTemplate, error) {
 	repo := s.Checkout.Repo
 	// Builds ask `git describe`, and reviewers compare with main.
 	refs, err := repo.Refs(ctx, "refs/heads", "refs/tags", "refs/remotes")
@@ -60,10 +61,15 @@ func (s *Source) makeTemplate(ctx context.Context, commit git.Hash) (*gitDirTemp
 			fmt.Fprintf(&packed, "%s %s\n", ref.Hash, ref.Name)
 		}
 	}
-	// These decide whether a file looks changed.
-	settings, err := repo.Settings(ctx, `^(core\.(autocrlf|eol|ignorecase|precomposeunicode|excludesfile|attributesfile)|filter\..*)$`)
+	// These decide whether a file looks changed, and where a partial clone gets what it lacks.
+	settings, err := repo.Settings(ctx, `^(core\.(autocrlf|eol|ignorecase|precomposeunicode|excludesfile|attributesfile)|filter\..*|remote\..*\.(url|fetch|promisor|partialclonefilter))$`)
 	if err != nil {
 		return nil, err
+	}
+	for _, setting := range settings {
+		if remote, isURL := strings.CutSuffix(setting.Key, ".url"); isURL && strings.HasPrefix(remote, "remote.") {
+			settings = append(settings, git.Setting{Key: remote + ".pushurl", Value: "/dev/null/lanes-do-not-push"})
+		}
 	}
 	settings = append(settings,
 		git.Setting{Key: "user.name", Value: s.Identity.Name}, git.Setting{Key: "user.email", Value: s.Identity.Email},
@@ -88,7 +94,7 @@ func (s *Source) makeTemplate(ctx context.Context, commit git.Hash) (*gitDirTemp
 			return nil, err
 		}
 	}
-	return &template, nil
+	return template, nil
 }
 
 func formatConfig(settings []git.Setting) string {
@@ -102,44 +108,4 @@ func formatConfig(settings []git.Setting) string {
 		fmt.Fprintf(&config, "[%s]\n\t%s = %s\n", section, setting.Key[dot+1:], git.Quote(setting.Value))
 	}
 	return config.String()
-}
-
-var objectName = regexp.MustCompile(`(?m)^(?:[0-9a-f]+ )?([0-9a-f]{64}|[0-9a-f]{40})\b`)
-
-// ImportSetAside copies into the repository the commits that hold work which is
-// not in the workspace's files: stashes, and branches other than the one checked out.
-func (w *Workspace) ImportSetAside(ctx context.Context, source *Source, start git.Hash) ([]git.Hash, error) {
-	const maxFile, maxCommits = 1 << 20, 64
-	head, err := readUntrusted(w.Dir(), ".git/HEAD", maxFile)
-	if err != nil {
-		return nil, err
-	}
-	files := []string{".git/logs/refs/stash"}
-	_ = filepath.WalkDir(filepath.Join(w.Dir(), ".git", git.BranchPrefix), func(path string, entry fs.DirEntry, err error) error {
-		if name := strings.TrimPrefix(path, w.Dir()+"/.git/"); err == nil && !entry.IsDir() && string(head) != "ref: "+name+"\n" {
-			files = append(files, ".git/"+name)
-		}
-		return nil // a lane may do to its git directory what it likes
-	})
-	var tips []git.Hash
-	for _, file := range files {
-		content, err := readUntrusted(w.Dir(), file, maxFile)
-		if err != nil {
-			return nil, err
-		}
-		for _, match := range objectName.FindAllSubmatch(content, maxCommits) {
-			if tip := git.Hash(match[1]); tip != start && !slices.Contains(tips, tip) && len(tips) < maxCommits {
-				tips = append(tips, tip)
-			}
-		}
-	}
-	// A FIFO among the objects would hold git for ever.
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	defer cancel()
-	for _, tip := range tips {
-		if err := source.Checkout.Repo.Import(ctx, filepath.Join(w.Dir(), ".git", "objects"), start, tip); err != nil {
-			return nil, err
-		}
-	}
-	return tips, nil
 }

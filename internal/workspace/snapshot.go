@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,47 +15,12 @@ import (
 	"lanes/internal/git"
 )
 
-// Baseline is the state of a workspace before a lane works in it.
-type Baseline struct {
-	// Commit is what the workspace was reset to.
-	Commit git.Hash `json:"commit"`
-	// Made has a fingerprint of each file as setup left it. Unlike a tree, these need no ref to outlast a `git gc`.
-	Made []string `json:"made,omitempty"`
-	// Repositories are the nested ones that setup made, each with a final slash.
-	Repositories []string `json:"repositories,omitempty"`
-}
-
 // Snapshot is what a lane made of a workspace.
 type Snapshot struct {
 	// Tree is the baseline's commit with every file that differs from what setup left.
 	Tree git.Hash
 	// Submodules are those that the lane wrote in. Tree has them as plain folders.
 	Submodules []string
-}
-
-// RecordBaseline notes what setup did to the checkout of commit, so that none of it counts as a lane's work.
-func (w *Workspace) RecordBaseline(ctx context.Context, source *Source, commit git.Hash) (Baseline, error) {
-	root, baseline := w.root(source), Baseline{Commit: commit}
-	paths, err := w.touched(ctx, root, baseline)
-	if err != nil {
-		return baseline, err
-	}
-	paths = slices.DeleteFunc(paths, func(path string) bool {
-		if isRepository(path) {
-			baseline.Repositories = append(baseline.Repositories, path)
-		}
-		return isRepository(path)
-	})
-	changes, err := root.record(ctx, commit, paths)
-	if err != nil {
-		return baseline, err
-	}
-	for _, change := range changes {
-		baseline.Made = append(baseline.Made, fingerprint(change))
-	}
-	slices.Sort(baseline.Made)
-	_, err = root.writtenSubmodules(ctx, commit, true)
-	return baseline, err
 }
 
 // Snapshot stores the workspace's files in the repository, whatever the lane
@@ -119,10 +83,6 @@ func (t tree) record(ctx context.Context, commit git.Hash, paths []string) ([]gi
 	return t.Repo.Changes(ctx, commit, files)
 }
 
-func fingerprint(change git.Change) string {
-	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%s %s %s", change.New.Mode, change.New.Hash, change.Path)))
-}
-
 // touchedFiles is touched with each nested repository opened up, but for a submodule that the lane added.
 func (w *Workspace) touchedFiles(ctx context.Context, root tree, baseline Baseline, keep string) ([]string, error) {
 	for {
@@ -164,8 +124,9 @@ func (w *Workspace) touched(ctx context.Context, root tree, baseline Baseline) (
 	for _, path := range slices.Concat(copies, baseline.Repositories) {
 		foreign[path] = true
 	}
+	paths = append(paths, slices.DeleteFunc(root.forced(ctx), func(path string) bool { return listed.files[path] })...)
 	return slices.DeleteFunc(paths, func(path string) bool {
-		return !listed.files[path] && (foreign[path] || root.source.Cache.Matches(strings.TrimSuffix(path, "/")))
+		return !listed.files[path] && (foreign[path] || baseline.wasIgnored(root.Dir, path) || root.source.Cache.Matches(strings.TrimSuffix(path, "/")))
 	}), nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"lanes/internal/git"
@@ -23,7 +24,7 @@ type Source struct {
 	Cache scope.Patterns
 
 	listings   memo[git.Hash, *listing]
-	template   memo[struct{}, *gitDirTemplate]
+	template   memo[struct{}, gitDirTemplate]
 	untracked  memo[struct{}, []string]
 	submodules memo[string, *Source]
 }
@@ -33,6 +34,8 @@ type listing struct {
 	files    map[string]bool
 	folders  map[string]bool
 	gitlinks []git.File
+	// attributes names its .gitattributes files, which decide how git writes the others.
+	attributes string
 }
 
 func (s *Source) list(ctx context.Context, commit git.Hash) (*listing, error) {
@@ -44,12 +47,26 @@ func (s *Source) list(ctx context.Context, commit git.Hash) (*listing, error) {
 			if file.Mode == git.Gitlink {
 				l.gitlinks = append(l.gitlinks, file)
 			}
+			if path.Base(file.Path) == ".gitattributes" {
+				l.attributes += file.Path + " " + string(file.Hash) + "\n"
+			}
 			for folder := path.Dir(file.Path); !l.folders[folder]; folder = path.Dir(folder) {
 				l.folders[folder] = true
 			}
 		}
 		return l, err
 	})
+}
+
+// Converts reports whether git may convert files of the commit on their way in
+// and out. A checkout of it can then differ from it before anyone has touched it.
+func (s *Source) Converts(ctx context.Context, commit git.Hash) (bool, error) {
+	listed, err := s.list(ctx, commit)
+	if err != nil {
+		return false, err
+	}
+	template, err := s.gitDir(ctx, commit)
+	return listed.attributes != "" || template["info/attributes"] != "" || strings.Contains(template["config"], "attributesfile"), err
 }
 
 // submodule gives the source of a submodule, or nil if the user has not checked it out.

@@ -18,10 +18,17 @@ import (
 type tree struct {
 	git.Worktree
 	source *Source
+	// pristine is the index as the last reset left it. Snapshots work on a copy, so
+	// that the next reset writes anew every file that a lane has touched.
+	pristine string
+}
+
+func newTree(source *Source, dir, index string) tree {
+	return tree{git.Worktree{Repo: source.Checkout.Repo, Dir: dir, Index: index + ".work"}, source, index}
 }
 
 func (w *Workspace) root(source *Source) tree {
-	return tree{git.Worktree{Repo: source.Checkout.Repo, Dir: w.Dir(), Index: w.path(indexFolder, "root")}, source}
+	return newTree(source, w.Dir(), w.path(indexFolder, "root"))
 }
 
 // submodule gives the tree of a submodule, or nil if it is to stay empty as it is for the user.
@@ -30,8 +37,8 @@ func (t tree) submodule(ctx context.Context, folder string) (*tree, error) {
 	if source == nil || err != nil {
 		return nil, err
 	}
-	index := fmt.Sprintf("%s-%.6x", t.Index, sha256.Sum256([]byte(folder)))
-	return &tree{git.Worktree{Repo: source.Checkout.Repo, Dir: filepath.Join(t.Dir, folder), Index: index}, source}, nil
+	index := fmt.Sprintf("%s-%.6x", t.pristine, sha256.Sum256([]byte(folder)))
+	return new(newTree(source, filepath.Join(t.Dir, folder), index)), nil
 }
 
 func (t tree) reset(ctx context.Context, commit git.Hash) error {
@@ -45,7 +52,7 @@ func (t tree) reset(ctx context.Context, commit git.Hash) error {
 	if err := t.sweep(listed, "."); err != nil {
 		return err
 	}
-	if err := t.Reset(ctx, commit); err != nil {
+	if err := t.checkOut(ctx, commit, listed); err != nil {
 		return err
 	}
 	for _, link := range listed.gitlinks {
@@ -54,6 +61,23 @@ func (t tree) reset(ctx context.Context, commit git.Hash) error {
 		}
 	}
 	return t.writeGitDir(ctx, commit)
+}
+
+func (t tree) checkOut(ctx context.Context, commit git.Hash, listed *listing) error {
+	// Git leaves an unchanged file alone, though other attributes would have it written otherwise.
+	note := t.pristine + ".attributes"
+	if last, _ := os.ReadFile(note); string(last) != listed.attributes {
+		if err := errors.Join(os.RemoveAll(t.pristine), os.WriteFile(note, []byte(listed.attributes), 0o600)); err != nil {
+			return err
+		}
+	}
+	pristine := t.Worktree
+	pristine.Index = t.pristine
+	if err := errors.Join(pristine.Reset(ctx, commit), os.RemoveAll(t.Index)); err != nil {
+		return err
+	}
+	// Git replaces an index and never writes into one, so a link is as good as a copy.
+	return os.Link(t.pristine, t.Index)
 }
 
 func (t tree) resetSubmodule(ctx context.Context, link git.File) error {

@@ -23,6 +23,7 @@ const (
 	indexFolder    = "index" // the engine's own indexes of the tree and its submodules
 	portFile       = "port"
 	generationFile = "generation"
+	clockFile      = "clock"
 	copiesFile     = "copies.json"
 )
 

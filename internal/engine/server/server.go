@@ -63,6 +63,7 @@ func Start(settings engine.ServerConfig) (address string, stop func() error, err
 	if err := os.Unsetenv("OTEL_TRACES_EXPORTER"); err != nil {
 		return "", nil, err
 	}
+	nameOwnerByNumber()
 	cfg := &config.Config{Services: map[string]config.Service{}}
 	// Fixed hosts spare the minute for which a restarted server would wait for its dead self.
 	hosts := map[primitives.ServiceName]static.Hosts{}

@@ -46,7 +46,6 @@ func (s *step) endAll(grace time.Duration) {
 			case overdue:
 				p.signal(syscall.SIGKILL)
 			case !firstRound: // what starts after TERM is the step cleaning up
-			case s.spec.Wrapped && p.pid == s.pid:
 			default:
 				warned = true
 				p.signal(syscall.SIGTERM)

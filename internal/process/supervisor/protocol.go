@@ -45,8 +45,6 @@ type Spec struct {
 	// Stdin is a file to read, or empty for no input.
 	Stdin       string
 	SplitStderr bool
-	// Wrapped says that Argv[0] is a sandbox, which would kill its content at once if sent TERM.
-	Wrapped bool
 	// Durable makes the step's start, output and exit outlast a power cut. One that may simply run again needs none of that.
 	Durable     bool
 	Timeout     time.Duration
@@ -65,7 +63,7 @@ func Orders(marker string, steps []Spec) (encoded []byte) {
 	}
 	put(marker, strconv.Itoa(len(steps)))
 	for _, s := range steps {
-		put(s.Folder, s.Label, s.Dir, s.Stdin, strconv.FormatBool(s.SplitStderr), strconv.FormatBool(s.Wrapped), strconv.FormatBool(s.Durable))
+		put(s.Folder, s.Label, s.Dir, s.Stdin, strconv.FormatBool(s.SplitStderr), strconv.FormatBool(s.Durable))
 		put(strconv.FormatInt(int64(s.Timeout), 10), strconv.FormatInt(int64(s.IdleTimeout), 10), strconv.Itoa(len(s.Argv)))
 		put(s.Argv...)
 		put(strconv.Itoa(len(s.Env)))
@@ -94,7 +92,7 @@ func decodeOrders(encoded []byte) (marker string, steps []Spec, err error) {
 	marker = text()
 	for range number() {
 		steps = append(steps, Spec{ // Go calls these from left to right
-			Folder: text(), Label: text(), Dir: text(), Stdin: text(), SplitStderr: text() == "true", Wrapped: text() == "true", Durable: text() == "true",
+			Folder: text(), Label: text(), Dir: text(), Stdin: text(), SplitStderr: text() == "true", Durable: text() == "true",
 			Timeout: time.Duration(number()), IdleTimeout: time.Duration(number()), Argv: list(), Env: list(),
 		})
 	}
