@@ -25,5 +25,6 @@ crash: ## Run the crash test for 500 kills
 	go test ./testsuite -run TestCrashes -v -timeout 1h -kills 500
 
 bench: ## Run the benchmarks
-	go test ./testsuite -run '^$$' -bench 'EightLanes|Resume' -benchtime 9x -timeout 1h
+	go test ./testsuite -run '^$$' -bench EightLanes -benchtime 9x -timeout 1h
+	go test ./testsuite -run '^$$' -bench Resume -benchtime 40x
 	go test ./testsuite -run '^$$' -bench 'Cancel|ManyLanes' -benchtime 1x -timeout 1h

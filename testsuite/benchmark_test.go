@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -67,27 +68,20 @@ func BenchmarkEightLanes(b *testing.B) {
 	}
 }
 
-// BenchmarkResume times the next command after a kill -9 of the engine, until a lane that ended meanwhile has its dependent started.
+// BenchmarkResume kills the engine at moments spread over a run of eight trivial
+// lanes, and times from the kill to the end of the run, the rest of its work included.
 func BenchmarkResume(b *testing.B) {
 	w := newWorld(b)
+	plan := w.plan(writers(8, "verify: 'true'"))
+	w.lanes("list").exits(0)
 	var times []time.Duration
 	for b.Loop() {
-		id := fmt.Sprint("r", len(times))
-		w.record(0, "run", "--yes", "--detach", "--id", id, w.plan(`
-goal: Resume
-tasks:
-  - {id: a, role: reviewer, run: mark start-$LANES_RUN; await go-$LANES_RUN}
-  - {id: b, role: reviewer, run: mark next-$LANES_RUN, depends_on: a}
-`))
-		w.awaitMarks("start-"+id, 1)
-		w.killEngine()
-		w.release("go-" + id)
-		var waiting *invocation
-		times = append(times, timed(func() {
-			waiting = w.start("wait", id)
-			w.awaitMarks("next-"+id, 1)
-		}))
-		waiting.exits(0)
+		victim := proc{pid: w.engine().PID}
+		attached := w.start("run", plan, "--yes", "--id", fmt.Sprint("r", len(times)))
+		time.Sleep(time.Duration(50+len(times)*37%350) * time.Millisecond)
+		victim.signal(syscall.SIGKILL)
+		times = append(times, timed(func() { attached.exits(0) }))
+		w.lanes("list").exits(0)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(times), "s/median")

@@ -144,6 +144,8 @@ func TestTemporalShowsTheRunItsStepsAndItsLanesForGood(t *testing.T) {
 	_ = connection.GetWorkflow(t.Context(), id, "").Get(t.Context(), nil) // wait for its last event
 	equal(t, "the run", steps(id), []string{"authorize", "Preflight", "Lane", "Lane", "MergeAndVerify", "Finish", "failed"})
 	equal(t, "the lanes", [][]string{steps(id + "/l1"), steps(id + "/l2")}, [][]string{{"Spawn"}, {"Spawn", "failed"}})
+	lane := must(connection.DescribeWorkflowExecution(t.Context(), id+"/l1", ""))
+	equal(t, "how long a lane waits for a dead engine's decision", lane.GetExecutionConfig().GetDefaultWorkflowTaskTimeout().AsDuration(), 2*time.Second)
 	namespace := must(connection.WorkflowService().DescribeNamespace(t.Context(), &workflowservice.DescribeNamespaceRequest{Namespace: engine.Namespace}))
 	equal(t, "years of retention", int(namespace.GetConfig().GetWorkflowExecutionRetentionTtl().AsDuration().Hours()/24/365), 100)
 }

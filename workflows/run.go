@@ -96,7 +96,7 @@ func (r *run) runLanes(ctx workflow.Context) error {
 
 func (r *run) startLane(ctx workflow.Context, lane int) {
 	id, before := r.plan.Graph.Nodes[lane].ID, r.progress.Lanes[lane]
-	options := workflow.ChildWorkflowOptions{WorkflowID: laneID(r.input.Key, id), StaticSummary: id}
+	options := workflow.ChildWorkflowOptions{WorkflowID: laneID(r.input.Key, id), StaticSummary: id, WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout}
 	input := LaneInput{
 		Key: r.input.Key, ID: id, Lane: lane, StartFrom: r.schedule.startFrom(lane),
 		Launches: before.Launches, Attempts: before.Attempts, Allowed: r.plan.Attempts[lane],

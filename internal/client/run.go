@@ -115,7 +115,7 @@ func (r *Run) start(ctx context.Context, approved bool, signal *record.Authoriza
 	options := temporal.StartWorkflowOptions{
 		ID: r.workflowID(), TaskQueue: workflows.TaskQueue, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 		StaticSummary: summaryOf(manifest),
-		// How long a run stands still if the engine dies in the midst of deciding. Lanes inherit it.
+		// How long a run stands still if the engine dies in the midst of deciding. The run passes it on to its lanes.
 		WorkflowTaskTimeout: 2 * time.Second,
 	}
 	input := workflows.RunInput{Key: r.execution.Key(), Digest: submission.Digest, Approved: approved}
