@@ -5,6 +5,7 @@ package backend
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"lanes/internal/confine"
 	"lanes/internal/plan"
@@ -20,7 +21,8 @@ type Backend interface {
 	Traits() Traits
 	// Invoke gives the command for a launch. The brief goes to it on stdin.
 	Invoke(Launch) (Invocation, error)
-	// Read says how a launch went, from what its process left.
+	// Read says how a launch went, from what its process left. For an agent it
+	// is also called while the process runs, with an empty Exit, for Concluded and Doomed.
 	Read(Remains) (Result, error)
 }
 
@@ -67,6 +69,8 @@ type Remains struct {
 	Task *plan.Task
 	Step process.Step
 	Exit process.Exit
+	// Earlier is what the session had used before this launch, for agents that count from its start.
+	Earlier record.Usage
 	// ReportFile gives what the process wrote to LANES_REPORT, or nil.
 	ReportFile func() ([]byte, error)
 }
@@ -77,12 +81,24 @@ type Result struct {
 	Failure *record.Outcome
 	// Concluded says that the agent gave its final answer, even if its process then had to be stopped.
 	Concluded bool
-	Report    *report.Report
+	// Doomed says that waiting for the process is no use, as after a bad login or a limit. Failure is set too.
+	Doomed bool
+	// Limit is set if a rate or usage limit kept the agent from finishing. Failure is set too.
+	Limit  *Limit
+	Report *report.Report
+	// Malformed says what is wrong with a report that the agent did give. Failure is set too.
+	Malformed string
 	// Session can be given as Launch.Resume.
 	Session string
 	// SessionGone says that the session to resume does not exist, and nothing was done.
 	SessionGone bool
 	Usage       record.Usage
+}
+
+// Limit is a rate or usage limit of the model's provider.
+type Limit struct {
+	// ResetsAt is zero unless the agent gave the time as data.
+	ResetsAt time.Time
 }
 
 func failure(reason record.Reason, detail string) *record.Outcome {

@@ -146,13 +146,14 @@ type Usage struct {
 	// InputTokens includes those read from and written to a cache.
 	InputTokens  int64 `json:"input_tokens"`
 	OutputTokens int64 `json:"output_tokens"`
+	ToolCalls    int64 `json:"tool_calls,omitempty"`
 	// USD is nil where the backend reports no cost.
 	USD *float64 `json:"usd"`
 }
 
 // Plus gives the sum of two usages.
 func (u Usage) Plus(other Usage) Usage {
-	sum := Usage{InputTokens: u.InputTokens + other.InputTokens, OutputTokens: u.OutputTokens + other.OutputTokens, USD: u.USD}
+	sum := Usage{InputTokens: u.InputTokens + other.InputTokens, OutputTokens: u.OutputTokens + other.OutputTokens, ToolCalls: u.ToolCalls + other.ToolCalls, USD: u.USD}
 	switch {
 	case u.USD == nil:
 		sum.USD = other.USD
