@@ -7,7 +7,6 @@ import (
 
 	"lanes/internal/execution"
 	"lanes/internal/plan"
-	"lanes/internal/preflight"
 	"lanes/internal/record"
 	"lanes/internal/store"
 )
@@ -34,7 +33,7 @@ func (a *Activities) Preflight(ctx context.Context, input PreflightInput) (resul
 		if x.Submission.Digest != input.Digest {
 			return fmt.Errorf("the submitted plan has the digest %s, not %s", x.Submission.Digest, input.Digest)
 		}
-		if missing := preflight.MissingBackends(x.Submission.ToRun(x.Plan), x.Env); missing != nil {
+		if missing := x.Manifest.MissingBackends(x.Submission.ToRun(x.Plan), x.Env); missing != nil {
 			return errors.Join(missing...)
 		}
 		result = PreflightResult{Graph: x.Graph, Lanes: x.Submission.Lanes, Concurrency: x.Plan.Concurrency, Land: x.Submission.Land}

@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"lanes/internal/record"
+	"lanes/internal/report"
 	"lanes/internal/text"
 )
 
@@ -41,6 +42,8 @@ func (r *run) decide(signal record.Authorization) record.Effect {
 		return record.Malformed
 	case signal.Digest != r.input.Digest:
 		return record.WrongDigest
+	case signal.Lane != "":
+		return r.decideVerdict(signal)
 	case signal.Choice == record.Approve && p.Authorized, signal.Choice == record.Decline && p.CutShort == record.RunDeclined:
 		return record.Repeated
 	case p.Authorized || p.CutShort != "":
@@ -53,11 +56,46 @@ func (r *run) decide(signal record.Authorization) record.Effect {
 	return record.Accepted
 }
 
+// decideVerdict takes a person's verdict in place of a reviewer's. It holds for one launch, and so for one commit.
+func (r *run) decideVerdict(signal record.Authorization) record.Effect {
+	lane := r.laneNamed(signal.Lane)
+	if lane < 0 || r.progress.Lanes[lane].Status != record.LaneWaiting || r.progress.Lanes[lane].Launches != signal.Launch {
+		return record.Late
+	}
+	if signal.Choice == record.Decline {
+		r.schedule.decide(lane, record.Outcome{Status: record.LaneDeclined})
+	} else {
+		r.progress.Lanes[lane].Verdict = report.Pass
+		r.schedule.decide(lane, record.Outcome{Status: record.LaneSuccess})
+	}
+	return record.Accepted
+}
+
+// awaitVerdict bounds the wait of a reviewer that has left its verdict to a person.
+func (r *run) awaitVerdict(ctx workflow.Context, lane int) {
+	decided := func() bool { return r.progress.Lanes[lane].Status != record.LaneWaiting }
+	if decided() {
+		return
+	}
+	outcome := record.Outcome{Status: record.LaneCancelled}
+	if r.progress.CutShort == "" {
+		outcome = record.Outcome{Status: record.LaneTimedOut, Reason: record.Timeout, Detail: "nobody gave the verdict in time"}
+		_, _ = workflow.AwaitWithOptions(ctx, r.patience("wait for a person's verdict"), decided) // nothing cancels ctx
+	}
+	if !decided() {
+		r.schedule.decide(lane, outcome)
+	}
+}
+
+func (r *run) patience(summary string) workflow.AwaitOptions {
+	return workflow.AwaitOptions{Timeout: cmp.Or(r.input.Patience, defaultPatience), TimerOptions: workflow.TimerOptions{Summary: summary}}
+}
+
 func bounded(signal record.Authorization) record.Authorization {
 	const limit = 100
 	return record.Authorization{
 		Digest: text.Head(signal.Digest, limit), Choice: record.Choice(text.Head(string(signal.Choice), limit)),
-		Actor: text.Head(signal.Actor, limit), ID: text.Head(signal.ID, limit),
+		Actor: text.Head(signal.Actor, limit), ID: text.Head(signal.ID, limit), Lane: text.Head(signal.Lane, limit), Launch: signal.Launch,
 	}
 }
 
@@ -65,8 +103,7 @@ func bounded(signal record.Authorization) record.Authorization {
 func (r *run) awaitAuthorization(ctx workflow.Context) (bool, error) {
 	p := &r.progress
 	if decided := func() bool { return p.Authorized || p.CutShort != "" }; !decided() {
-		options := workflow.AwaitOptions{Timeout: cmp.Or(r.input.Patience, defaultPatience), TimerOptions: workflow.TimerOptions{Summary: "wait for authorization"}}
-		if _, err := workflow.AwaitWithOptions(ctx, options, decided); err != nil {
+		if _, err := workflow.AwaitWithOptions(ctx, r.patience("wait for authorization"), decided); err != nil {
 			return false, err
 		}
 		if !decided() {

@@ -26,10 +26,15 @@ func (r *run) receiveCancels(ctx workflow.Context) {
 			if request.Lane == "" {
 				r.cancelRun(ctx)
 			} else if r.awaitPreflight(ctx) {
-				r.cancelLane(ctx, slices.IndexFunc(r.plan.Graph.Nodes, func(node plan.Node) bool { return node.ID == request.Lane }))
+				r.cancelLane(ctx, r.laneNamed(request.Lane))
 			}
 		})
 	}
+}
+
+// laneNamed gives -1 for an id that the plan does not have.
+func (r *run) laneNamed(id string) int {
+	return slices.IndexFunc(r.plan.Graph.Nodes, func(node plan.Node) bool { return node.ID == id })
 }
 
 func (r *run) awaitPreflight(ctx workflow.Context) bool {
@@ -62,7 +67,7 @@ func (r *run) cancelLane(ctx workflow.Context, lane int) {
 		// Sending waits for the child's start. It fails only if the lane has ended by itself.
 		child := r.children[lane]
 		workflow.Go(ctx, func(ctx workflow.Context) { child.SignalChildWorkflow(ctx, stopSignal, nil) })
-	case r.progress.Lanes[lane].Status == record.LanePending:
+	case !r.progress.Lanes[lane].Status.Ended():
 		r.schedule.decide(lane, record.Outcome{Status: record.LaneCancelled})
 	}
 }

@@ -3,6 +3,7 @@ package workflows
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/bits-and-blooms/bitset"
 	"go.temporal.io/sdk/temporal"
@@ -22,6 +23,7 @@ type LaneInput struct {
 	// Lane is its position in the plan.
 	Lane      int            `json:"lane"`
 	StartFrom *bitset.BitSet `json:"start_from"`
+	Missing   *bitset.BitSet `json:"missing,omitempty"`
 	// Launches and Attempts are those that it has had before. Allowed is how many attempts it gets now.
 	Launches int `json:"launches,omitempty"`
 	Attempts int `json:"attempts,omitempty"`
@@ -33,21 +35,23 @@ type LaneInput struct {
 func Lane(ctx workflow.Context, input LaneInput) (record.LaneState, error) {
 	stopped := false
 	stop := func(ctx workflow.Context) {
+		// If this fails the lane runs on, and can be cancelled again.
+		_ = workflow.ExecuteActivity(step(ctx, "stop"), act.Stop, activities.StopInput{Key: input.Key, ID: input.ID}).Get(ctx, nil)
 		stopped = true
-		workflow.ExecuteActivity(step(ctx, "stop"), act.Stop, activities.StopInput{Key: input.Key, ID: input.ID})
 	}
 	ctx = shield(ctx, stop)
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		workflow.GetSignalChannel(ctx, stopSignal).Receive(ctx, nil)
-		stop(ctx)
+		for signals := workflow.GetSignalChannel(ctx, stopSignal); signals.Receive(ctx, nil); {
+			stop(ctx)
+		}
 	})
 
 	next := activities.LaunchInput{Key: input.Key, ID: input.ID, Launch: lane.Request{
-		Lane: input.Lane, Number: input.Launches, Attempt: input.Attempts, StartFrom: input.StartFrom,
+		Lane: input.Lane, Number: input.Launches, Attempt: input.Attempts, StartFrom: input.StartFrom, Missing: input.Missing,
 	}}
 	for used := 1; ; used++ {
 		next.Launch.Attempt++
-		state := attempt(ctx, &next)
+		state := attempt(ctx, &next, &stopped)
 		switch {
 		case state.Succeeded():
 			return state, nil
@@ -57,14 +61,23 @@ func Lane(ctx workflow.Context, input LaneInput) (record.LaneState, error) {
 	}
 }
 
-// attempt launches the lane, and again after each crash.
-func attempt(ctx workflow.Context, next *activities.LaunchInput) record.LaneState {
+// attempt launches the lane, and again after each crash, limit or report that needs correcting.
+func attempt(ctx workflow.Context, next *activities.LaunchInput, stopped *bool) record.LaneState {
 	var err error
-	state := record.LaneState{Outcome: record.Outcome{Status: record.LaunchInterrupted}}
-	for n := 1; state.Status == record.LaunchInterrupted && err == nil; n++ {
-		next.Launch.Number, next.Launch.Final = next.Launch.Number+1, n == execution.MaxInterruptions
+	var state record.LaneState
+	for crashes, goesOn := 0, true; goesOn && err == nil; goesOn = state.Status.GoesOn() {
+		next.Launch.Number, next.Launch.Final = next.Launch.Number+1, crashes+1 == execution.MaxInterruptions
 		state = record.LaneState{}
 		err = workflow.ExecuteActivity(step(ctx, fmt.Sprintf("launch %d", next.Launch.Number)), act.Spawn, *next).Get(ctx, &state)
+		if state.Status == record.LaunchInterrupted {
+			crashes++
+		} else if state.Status == record.LaunchLimited {
+			next.Launch.Number = state.Launches // one that was held back did not take its number
+			wait := workflow.AwaitOptions{
+				Timeout: max(state.ResumeAt.Sub(workflow.Now(ctx)), time.Second), TimerOptions: workflow.TimerOptions{Summary: "wait for the limit to end"},
+			}
+			_, err = workflow.AwaitWithOptions(ctx, wait, func() bool { return *stopped })
+		}
 	}
 	if err == nil {
 		return state

@@ -84,7 +84,7 @@ func (r *run) runLanes(ctx workflow.Context) error {
 		for _, lane := range r.schedule.start() {
 			r.startLane(ctx, lane)
 		}
-		if len(r.children) == 0 {
+		if len(r.children) == 0 && r.schedule.waiting().None() {
 			return nil
 		}
 		version := r.schedule.version
@@ -98,7 +98,7 @@ func (r *run) startLane(ctx workflow.Context, lane int) {
 	id, before := r.plan.Graph.Nodes[lane].ID, r.progress.Lanes[lane]
 	options := workflow.ChildWorkflowOptions{WorkflowID: laneID(r.input.Key, id), StaticSummary: id, WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout}
 	input := LaneInput{
-		Key: r.input.Key, ID: id, Lane: lane, StartFrom: r.schedule.startFrom(lane),
+		Key: r.input.Key, ID: id, Lane: lane, StartFrom: r.schedule.startFrom(lane), Missing: r.schedule.missing(lane),
 		Launches: before.Launches, Attempts: before.Attempts, Allowed: r.plan.Attempts[lane],
 	}
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), Lane, input)
@@ -107,6 +107,7 @@ func (r *run) startLane(ctx workflow.Context, lane int) {
 		state := stateOf(ctx, child, input)
 		delete(r.children, lane)
 		r.schedule.end(lane, state)
+		r.awaitVerdict(ctx, lane)
 	})
 }
 

@@ -40,6 +40,18 @@ func (s *schedule) startFrom(lane int) *bitset.BitSet {
 	return s.writers().Intersection(s.graph.Nodes[lane].Follows)
 }
 
+// missing gives the lanes before a lane that are not a success.
+func (s *schedule) missing(lane int) *bitset.BitSet {
+	return s.where(func(other int, state record.LaneState) bool {
+		return !state.Succeeded() && s.graph.Nodes[lane].Follows.Test(uint(other))
+	})
+}
+
+// waiting are the reviewers that have left their verdict to a person.
+func (s *schedule) waiting() *bitset.BitSet {
+	return s.where(func(_ int, state record.LaneState) bool { return state.Status == record.LaneWaiting })
+}
+
 // start marks as running, and gives, the lanes that can start now.
 func (s *schedule) start() []int {
 	open := s.where(func(_ int, state record.LaneState) bool { return !state.Status.Ended() })
@@ -59,6 +71,9 @@ func (s *schedule) start() []int {
 
 // end takes the state that a lane's workflow ended with.
 func (s *schedule) end(lane int, state record.LaneState) {
+	if state.Succeeded() && state.Verdict == report.NeedsHuman && s.graph.Nodes[lane].Reviews.IntersectionCardinality(s.where(s.isUnmerged)) > 0 {
+		state.Status = record.LaneWaiting
+	}
 	s.lanes[lane] = state
 	s.version++
 }
@@ -109,18 +124,24 @@ func (s *schedule) applyReviews() {
 		if !review.Status.Ended() || review.Succeeded() && review.Verdict == report.Pass || node.Reviews.None() {
 			continue
 		}
-		detail := fmt.Sprintf("its reviewer %s gave no verdict (%s)", node.ID, review.Status)
-		if review.Verdict != "" && review.Verdict != report.Pass {
-			detail = fmt.Sprintf("its reviewer %s gave the verdict %s", node.ID, review.Verdict)
-		} else if review.Status == record.LaneFailed {
-			detail = fmt.Sprintf("its reviewer %s did not pass it", node.ID)
-		}
 		for _, writer := range s.graph.InOrder(node.Reviews) {
 			if s.isUnmerged(writer, s.lanes[writer]) {
-				s.decide(writer, record.Failure(record.ReviewFailed, detail))
+				s.decide(writer, record.Failure(record.ReviewFailed, "its reviewer "+node.ID+" "+objection(review)))
 			}
 		}
 	}
+}
+
+func objection(review record.LaneState) string {
+	switch {
+	case review.Status == record.LaneDeclined:
+		return "left the verdict to a person, who declined"
+	case review.Verdict != "" && review.Verdict != report.Pass:
+		return "gave the verdict " + string(review.Verdict)
+	case review.Status == record.LaneFailed:
+		return "did not pass it"
+	}
+	return fmt.Sprintf("gave no verdict (%s)", review.Status)
 }
 
 // skipDependents leaves out the lanes that need one which is not a success: those

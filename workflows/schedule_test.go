@@ -34,7 +34,7 @@ func endedAs(status record.LaneStatus, verdict report.Verdict) record.LaneState 
 func TestRejectedWriterTakesWhatWasBuiltOnIt(t *testing.T) {
 	for detail, review := range map[string]record.LaneState{
 		"gave the verdict FAIL":        endedAs(record.LaneFailed, report.Fail),
-		"gave the verdict NEEDS_HUMAN": endedAs(record.LaneSuccess, report.NeedsHuman),
+		"gave the verdict NEEDS_HUMAN": endedAs(record.LaneTimedOut, report.NeedsHuman),
 		"gave no verdict (cancelled)":  endedAs(record.LaneCancelled, ""),
 		"did not pass it":              endedAs(record.LaneFailed, report.Pass),
 	} {

@@ -25,6 +25,10 @@ type Brief struct {
 	// Packet is the text of the task's packet, if it has one.
 	Packet       string
 	Dependencies []Dependency
+	// Missing are the dependencies that are not a success. Only a role that gathers runs with any.
+	Missing []string
+	// Malformed says what was wrong with the report that the lane has just given.
+	Malformed string
 	// PatchFile has the changes that a reviewer is to judge.
 	PatchFile string
 	// Previous is the attempt before this one, if that failed.

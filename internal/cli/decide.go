@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,21 +16,27 @@ func (a *app) decideCommand(choice record.Choice) *cobra.Command {
 	var unasked bool
 	verb := map[record.Choice]string{record.Approve: "Approve", record.Decline: "Decline"}[choice]
 	command := &cobra.Command{
-		Use: string(choice) + " RUN", Short: verb + " a run that waits for authorization",
-		Example: fmt.Sprintf("  lanes %s rate-limit-3f2a", choice), Args: arguments(1, 1),
-		RunE: a.withRun(func(ctx context.Context, run *client.Run, _ []string) error {
+		Use: string(choice) + " RUN [LANE]", Short: verb + " a run that waits for authorization, or the work that a reviewer has left to you",
+		Example: fmt.Sprintf("  lanes %s rate-limit-3f2a", choice), Args: arguments(1, 2),
+		RunE: a.withRun(func(ctx context.Context, run *client.Run, args []string) error {
 			now, err := run.Record(ctx)
 			if err != nil {
 				return err
 			}
-			if now.Status == record.RunWaiting {
+			confirmed := func(what string) bool {
+				return !a.interactive() || unasked || a.ask(ctx, fmt.Sprintf("\n%s %s?", verb, what)) == yes
+			}
+			if len(args) > 0 || now.Status == record.RunWaiting && !now.AwaitsAuthorization() {
+				return a.decideVerdict(ctx, run, now, optional(args), choice, digest, confirmed)
+			}
+			if now.AwaitsAuthorization() {
 				r := receipt{run: run.ID()}
 				if r.manifest, r.submission, err = run.Submitted(); err != nil {
 					return err
 				}
 				defer a.converse()()
 				a.showTerms(r)
-				if a.interactive() && !unasked && a.ask(ctx, fmt.Sprintf("\n%s the run %s?", verb, run.ID())) != yes {
+				if !confirmed("the run " + run.ID()) {
 					a.say("Nothing is decided: the run still waits.")
 					return a.reportWith(now, exitWaiting)
 				}
@@ -49,6 +56,28 @@ func (a *app) decideCommand(choice record.Choice) *cobra.Command {
 	command.Flags().StringVar(&digest, "digest", "", "decide only if the run has this `digest` (12 characters or more)")
 	command.Flags().BoolVarP(&unasked, "yes", "y", false, "do not ask for confirmation on a terminal")
 	return command
+}
+
+func (a *app) decideVerdict(ctx context.Context, run *client.Run, now *record.Run, id string, choice record.Choice, digest string, confirmed func(string) bool) error {
+	if id == "" {
+		return client.BadInput(fmt.Errorf("the run is approved, and it is a reviewer that waits; name it, as in `%s`", nextCommands(now)[0]))
+	}
+	reviewer, err := client.LaneOf(now, id)
+	if err != nil {
+		return err
+	}
+	if reviewer.Status == record.LaneWaiting {
+		defer a.converse()()
+		a.say("%s leaves the verdict to you:\n%s\n`lanes diff %s LANE` shows the work.\nDigest: %s", id, indent("  ", strings.Join(reportOf(*reviewer, true), "\n")), run.ID(), now.Digest)
+		if !confirmed("the work that " + id + " reviewed") {
+			a.say("Nothing is decided: the lane still waits.")
+			return a.reportWith(now, exitWaiting)
+		}
+	}
+	if now, err = run.DecideVerdict(ctx, choice, digest, reviewer); err != nil {
+		return err
+	}
+	return a.report(now, func() { a.say("Recorded. Follow the run with `lanes wait %s`.", run.ID()) })
 }
 
 // reportWith prints the record under --json only.

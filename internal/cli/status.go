@@ -10,6 +10,7 @@ import (
 
 	"lanes/internal/client"
 	"lanes/internal/record"
+	"lanes/internal/report"
 	"lanes/internal/text"
 )
 
@@ -117,18 +118,29 @@ func (a *app) showRun(run *record.Run) {
 
 // showEvidence prints the output of a check that failed, or the report of a lane whose report is its work.
 func (a *app) showEvidence(lane record.Lane) {
-	if lane.Status != record.LaneSuccess {
+	if lane.Status != record.LaneSuccess && lane.Status != record.LaneWaiting {
 		a.showFailedCheck(lane.ID, lane.Checks)
-	} else if details := reportOf(lane); lane.FileCount == 0 && (len(details) > 1 || len(lane.Summary) > 70) {
+	} else if details := reportOf(lane, lane.Verdict != "" && lane.Verdict != report.Pass); lane.FileCount == 0 && (len(details) > 1 || len(lane.Summary) > 70) {
 		a.say("\n%s reports:\n%s", lane.ID, indent("  ", strings.Join(details, "\n")))
 	}
 }
 
-func reportOf(lane record.Lane) []string {
+// reportOf gives the lines of a report. Unless all are asked for, the surer the lane is, the fewer.
+func reportOf(lane record.Lane, all bool) []string {
 	if lane.Report == nil {
 		return nil
 	}
-	return append([]string{lane.Summary}, lane.Report.Details()...)
+	shown := *lane.Report
+	switch {
+	case shown.Confidence == report.Low:
+		return append([]string{"Its confidence is low, so take these as leads and not as conclusions.", lane.Summary}, shown.Details()...)
+	case all:
+	case shown.Confidence == report.High:
+		shown = report.Report{}
+	case shown.Confidence == report.Medium:
+		shown = report.Report{Findings: shown.Findings, Gaps: shown.Gaps}
+	}
+	return append([]string{lane.Summary}, shown.Details()...)
 }
 
 func (a *app) showFailedCheck(owner string, checks []record.Check) {
@@ -180,8 +192,14 @@ func nextCommands(run *record.Run) (commands []string) {
 		}
 	}
 	switch {
-	case run.Status == record.RunWaiting:
+	case run.AwaitsAuthorization():
 		add("approve", "decline")
+	case run.Status == record.RunWaiting:
+		for _, lane := range run.Lanes {
+			if lane.Status == record.LaneWaiting {
+				commands = append(commands, "lanes approve "+run.ID+" "+lane.ID, "lanes decline "+run.ID+" "+lane.ID)
+			}
+		}
 	case !run.Ended():
 		add("wait", "cancel")
 	case run.Approved():

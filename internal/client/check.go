@@ -33,6 +33,16 @@ func (c *Client) Check(ctx context.Context, request PlanRequest) (*preflight.Res
 	return resolution, err
 }
 
+// Project gives the defaults and roles that hold here, in a repository or not.
+func (c *Client) Project(ctx context.Context) (plan.Project, error) {
+	root := c.dir
+	if checkout, err := git.Discover(ctx, c.dir, c.env); err == nil {
+		root = checkout.Root
+	}
+	project, err := preflight.Project(root, c.env)
+	return project, BadInput(err)
+}
+
 func (c *Client) resolve(request PlanRequest, root string) (*preflight.Resolution, error) {
 	verify := make([]string, len(request.Verify))
 	for i, command := range request.Verify {

@@ -29,6 +29,58 @@ func (c *Client) authorization(digest string, choice record.Choice, how string) 
 // digest, the decision holds only if the run has that one. The record is
 // returned with a refusal too.
 func (r *Run) Decide(ctx context.Context, choice record.Choice, digest string) (*record.Run, error) {
+	signal, err := r.signalFor(choice, digest)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.start(ctx, false, signal); err != nil {
+		return nil, err
+	}
+	var effect record.Effect
+	recorded := func(now *record.Run) bool {
+		effect = effectOf(now, signal)
+		return effect != record.Accepted || choice == record.Approve || now.Ended()
+	}
+	now, err := r.until(ctx, recorded)
+	switch {
+	case err != nil || effect == record.Accepted:
+		return now, err
+	case signal.Digest != r.submission.Digest:
+		return now, refuse("the run %s has the digest %s, not %s; nothing has changed", r.ID(), r.submission.Digest, text.Head(digest, 70))
+	case effect == record.Repeated, choice == record.Decline && now.Status == record.RunDeclined:
+		return now, nil
+	case now.Ended():
+		return now, refuse("the run %s has ended as %s, so there is nothing to %s", r.ID(), now.Status, choice)
+	case choice == record.Decline:
+		return now, refuse("the run %s is no longer waiting; `lanes cancel %[1]s` stops it", r.ID())
+	}
+	return now, refuse("the run %s is no longer waiting", r.ID())
+}
+
+// DecideVerdict gives a person's verdict on the launch of a reviewer that waits for one.
+func (r *Run) DecideVerdict(ctx context.Context, choice record.Choice, digest string, reviewer *record.Lane) (*record.Run, error) {
+	signal, err := r.signalFor(choice, digest)
+	if err != nil {
+		return nil, err
+	}
+	if reviewer.Status == record.LaneWaiting && len(reviewer.Launches) > 0 {
+		signal.Launch = reviewer.Launches[len(reviewer.Launches)-1].Number
+	}
+	signal.Lane = reviewer.ID
+	if err := r.signal(ctx, workflows.AuthorizeSignal, signal); err != nil {
+		return nil, err
+	}
+	now, err := r.Record(ctx)
+	switch {
+	case err != nil || effectOf(now, signal) == record.Accepted:
+		return now, err
+	case effectOf(now, signal) == record.WrongDigest:
+		return now, refuse("the run %s has the digest %s, not %s; nothing has changed", r.ID(), now.Digest, text.Head(digest, 70))
+	}
+	return now, refuse("the lane %s is not waiting for a verdict", reviewer.ID)
+}
+
+func (r *Run) signalFor(choice record.Choice, digest string) (*record.Authorization, error) {
 	if err := r.client.notInLane(); err != nil {
 		return nil, err
 	}
@@ -39,32 +91,15 @@ func (r *Run) Decide(ctx context.Context, choice record.Choice, digest string) (
 	if digest == "" || len(digest) >= minDigestPrefix && strings.HasPrefix(submission.Digest, digest) {
 		digest = submission.Digest
 	}
-	signal := r.client.authorization(digest, choice, "lanes "+string(choice))
-	if err := r.start(ctx, false, signal); err != nil {
-		return nil, err
+	return r.client.authorization(digest, choice, "lanes "+string(choice)), nil
+}
+
+// effectOf takes the first decision with the signal's id: one that was sent again after a crash counts as repeated.
+func effectOf(now *record.Run, signal *record.Authorization) record.Effect {
+	if i := slices.IndexFunc(now.Decisions, func(d record.Decision) bool { return d.ID == signal.ID }); i >= 0 {
+		return now.Decisions[i].Effect
 	}
-	var effect record.Effect
-	recorded := func(now *record.Run) bool {
-		// The first of them: a signal that was sent again after a crash counts as repeated.
-		if i := slices.IndexFunc(now.Decisions, func(d record.Decision) bool { return d.ID == signal.ID }); i >= 0 {
-			effect = now.Decisions[i].Effect
-		}
-		return effect != record.Accepted || choice == record.Approve || now.Ended()
-	}
-	now, err := r.until(ctx, recorded)
-	switch {
-	case err != nil || effect == record.Accepted:
-		return now, err
-	case digest != submission.Digest:
-		return now, refuse("the run %s has the digest %s, not %s; nothing has changed", r.ID(), submission.Digest, text.Head(digest, 70))
-	case effect == record.Repeated, choice == record.Decline && now.Status == record.RunDeclined:
-		return now, nil
-	case now.Ended():
-		return now, refuse("the run %s has ended as %s, so there is nothing to %s", r.ID(), now.Status, choice)
-	case choice == record.Decline:
-		return now, refuse("the run %s is no longer waiting; `lanes cancel %[1]s` stops it", r.ID())
-	}
-	return now, refuse("the run %s is no longer waiting", r.ID())
+	return ""
 }
 
 // Cancel stops a lane, or with an empty id the run, and returns once the
@@ -78,7 +113,7 @@ func (r *Run) Cancel(ctx context.Context, lane string, changed func(*record.Run)
 	}
 	now, err := r.Record(ctx)
 	if err == nil && lane != "" {
-		_, err = laneOf(now, lane)
+		_, err = LaneOf(now, lane)
 	}
 	if err != nil || now.Ended() {
 		return now, err
@@ -106,7 +141,8 @@ func (r *Run) stopDirectly(ctx context.Context, lane string, full error) error {
 	return fmt.Errorf("the processes are stopped, but the cancel is not recorded, so repeat it later: %w", full)
 }
 
-func laneOf(run *record.Run, id string) (*record.Lane, error) {
+// LaneOf gives a lane of a record, or an error for the user who named it.
+func LaneOf(run *record.Run, id string) (*record.Lane, error) {
 	if lane := run.Lane(id); lane != nil {
 		return lane, nil
 	}

@@ -34,7 +34,7 @@ func (r *Run) Diff(ctx context.Context, id string) (Diff, error) {
 	}
 	switch {
 	case id != "":
-		found, err := laneOf(now, id)
+		found, err := LaneOf(now, id)
 		if err != nil {
 			return diff, err
 		} else if found.Commit == "" {
@@ -86,7 +86,7 @@ func (r *Run) Steps(now *record.Run, id string) (steps []Step, open bool, err er
 	if id == execution.Verification || id == "verify" && now.Lane(id) == nil {
 		open = !now.Ended()
 		dirs, err = r.execution.Run.VerificationDirs()
-	} else if found, unknown := laneOf(now, id); unknown != nil {
+	} else if found, unknown := LaneOf(now, id); unknown != nil {
 		return nil, false, unknown
 	} else {
 		open = !found.Status.Ended()

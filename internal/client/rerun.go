@@ -34,7 +34,7 @@ func planRetry(before past, manifest *preflight.Manifest, named []string, next *
 			}
 		}
 	}
-	if err := r.choose(named); err != nil {
+	if err := r.choose(named, next.Standing != nil); err != nil {
 		return err
 	}
 	for lane := range p.Tasks {
@@ -57,7 +57,7 @@ func (r *rerun) passed(lane int) bool {
 }
 
 // choose marks the named lanes, or all that have not passed, with what they need and what depends on them.
-func (r *rerun) choose(named []string) error {
+func (r *rerun) choose(named []string, standing bool) error {
 	graph := r.plan.Graph()
 	for lane := range r.again {
 		r.again[lane] = r.records[lane] == nil || len(named) == 0 && !r.passed(lane)
@@ -75,7 +75,11 @@ func (r *rerun) choose(named []string) error {
 		}
 	}
 	for _, lane := range graph.Order {
-		r.again[lane] = r.again[lane] || slices.ContainsFunc(r.plan.Tasks[lane].DependsOn, func(id string) bool { return r.again[r.index[id]] })
+		task := &r.plan.Tasks[lane]
+		// A writer that passed on a synthesis with gaps is a success, and stays one when they are filled.
+		r.again[lane] = r.again[lane] || slices.ContainsFunc(task.DependsOn, func(id string) bool {
+			return r.again[r.index[id]] && (!standing || !task.Writes() || r.records[lane].Status != record.LaneSuccess)
+		})
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ func (r *Run) Retry(ctx context.Context, request RetryRequest) (*Submitted, erro
 		if err := planRetry(before, manifest, request.Lanes, next); err != nil {
 			return nil, err
 		}
-		lacks := preflight.MissingBackends(next.ToRun(manifest.Plan), r.client.env)
+		lacks := manifest.MissingBackends(next.ToRun(manifest.Plan), r.client.env)
 		return manifest, BadInput(errors.Join(append(lacks, preflight.CheckNoPolicy(r.client.env))...))
 	})
 }

@@ -84,7 +84,7 @@ func (r *Run) attach(ctx context.Context, wanted *store.Submission) error {
 		return BadInput(fmt.Errorf("this plan is the run %s already, which lands on %s and not on %s; %s", r.ID(), cmp.Or(stored.Target, "no branch"), wanted.Target, another))
 	case wanted.Land && !stored.Land && !now.Ended():
 		return BadInput(fmt.Errorf("this plan is the run %s already, without --land; `lanes land %[1]s` lands it once it has ended, and %s", r.ID(), another))
-	case stored.Land && !wanted.Land && now.Status == record.RunWaiting:
+	case stored.Land && !wanted.Land && now.AwaitsAuthorization():
 		return BadInput(fmt.Errorf("this plan is the run %s already, which is to land on %s; add --land, or decline that run", r.ID(), stored.Target))
 	case now.Result == nil || !now.Ended():
 		return nil
@@ -109,7 +109,7 @@ func (c *Client) dispatch(ctx context.Context, run *Run, attached, yes bool) (*S
 		if err != nil {
 			return nil, err
 		}
-		if submitted.Waiting = now.Status == record.RunWaiting; !submitted.Waiting {
+		if submitted.Waiting = now.AwaitsAuthorization(); !submitted.Waiting {
 			return submitted, nil
 		}
 	}

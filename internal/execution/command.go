@@ -1,6 +1,7 @@
 package execution
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ type Place struct {
 	Name       string
 	Workspace  *workspace.Workspace
 	Generation workspace.Generation
+	// Stop, if set, ends its commands in place of the execution's own stop for Name.
+	Stop <-chan struct{}
 }
 
 // ErrWorkspaceGone says that a workspace was deleted or reset under the commands that needed it.
@@ -56,7 +59,7 @@ type Command struct {
 // RunJob sees commands to their end as the steps of one job: it starts that, or
 // attaches if it was started. It gives each exit up to the first that did not pass.
 func (x *Execution) RunJob(ctx context.Context, place Place, job process.Job, commands ...Command) ([]process.Exit, error) {
-	return job.Run(ctx, x.Stopping(place.Name), len(commands), func() (process.Start, error) {
+	return job.Run(ctx, cmp.Or(place.Stop, x.Stopping(place.Name)), len(commands), func() (process.Start, error) {
 		w, sandbox, start := place.Workspace, x.Submission.Sandbox, process.Start{Env: x.Env}
 		if !w.Holds(place.Generation) {
 			return start, ErrWorkspaceGone

@@ -38,6 +38,7 @@ type Execution struct {
 	Repo     git.Repo
 	Source   *workspace.Source
 
+	home  home.Home
 	pool  *workspace.Pool
 	mu    sync.Mutex
 	gates map[string]*gate
@@ -52,7 +53,7 @@ type gate struct {
 
 // Load reads an execution that has not ended.
 func Load(h home.Home, pool *workspace.Pool, key store.Key) (*Execution, error) {
-	x := &Execution{Store: store.Open(h, key), pool: pool, gates: map[string]*gate{}}
+	x := &Execution{Store: store.Open(h, key), home: h, pool: pool, gates: map[string]*gate{}}
 	var err error
 	if x.Submission, err = x.Store.Submission(); err != nil {
 		return nil, err
@@ -143,6 +144,21 @@ func (x *Execution) Lease(ctx context.Context, name string) (*workspace.Workspac
 
 // Workspace is Lease without taking one.
 func (x *Execution) Workspace(name string) *workspace.Workspace { return x.pool.Find(x.request(name)) }
+
+// HoldBackend keeps lanes of a backend from starting for a time.
+func (x *Execution) HoldBackend(name string, hold store.Hold) error {
+	return store.PutHold(x.home, name, hold)
+}
+
+// HeldUntil gives the time before which no lane of a backend should start, or
+// zero. An execution that came after the limit tries for itself: it may have another login.
+func (x *Execution) HeldUntil(name string) (time.Time, error) {
+	hold, err := store.HoldOn(x.home, name)
+	if hold.Since.Before(x.Submission.CreatedAt) || hold.Until.Before(time.Now()) {
+		return time.Time{}, err
+	}
+	return hold.Until, nil
+}
 
 // Stamp gives the message and author of a commit with the work of lanes.
 func (x *Execution) Stamp(subject string, at time.Time, lanes ...string) git.Stamp {

@@ -87,5 +87,8 @@ func (h Home) Engine() string { return filepath.Join(h.Dir, "engine") }
 // Repositories is the folder with the runs and spare workspaces of each repository.
 func (h Home) Repositories() string { return filepath.Join(h.Dir, "repos") }
 
+// Limits is the folder with what is known of the backends' rate and usage limits.
+func (h Home) Limits() string { return filepath.Join(h.Dir, "limits") }
+
 // Workspaces is the folder of the workspaces that are in use.
 func (h Home) Workspaces() string { return filepath.Join(h.Dir, "work") }

@@ -41,6 +41,8 @@ type Request struct {
 	Attempt int `json:"attempt"`
 	// StartFrom are the writers whose work the lane starts with.
 	StartFrom *bitset.BitSet `json:"start_from"`
+	// Missing are the lanes before it that are not a success.
+	Missing *bitset.BitSet `json:"missing,omitempty"`
 	// Final says that no further launch follows if a crash cuts this one short.
 	Final bool `json:"final,omitempty"`
 }
@@ -58,11 +60,18 @@ type launch struct {
 }
 
 // Run takes a launch from wherever it stands to its end, and gives the lane's
-// state. If that is interrupted, the lane keeps its workspace for the next launch.
+// state. If the lane goes on at once, it keeps its workspace for the next launch.
 func Run(ctx context.Context, x *execution.Execution, request Request) (record.LaneState, error) {
 	l, err := open(x, request)
 	if err != nil {
 		return record.LaneState{}, err
+	}
+	if l.state == nil && l.backend.Traits().Agent && !x.IsStopped(l.task.ID) {
+		if until, err := x.HeldUntil(l.task.Backend); err != nil {
+			return record.LaneState{}, err
+		} else if !until.IsZero() {
+			return l.waitFor(until, request.Number-1)
+		}
 	}
 	if err := l.advance(ctx); errors.Is(err, execution.ErrStopped) { // before it began
 		return record.LaneState{Outcome: cancelled, Launches: request.Number - 1, Attempts: request.Attempt - 1}, l.workspace.Release()
@@ -74,7 +83,9 @@ func Run(ctx context.Context, x *execution.Execution, request Request) (record.L
 		Outcome: record.Outcome{Status: l.state.Status, Reason: l.state.Reason},
 		Verdict: l.state.Work.Verdict, Launches: l.state.Number, Attempts: l.state.Attempt,
 	}
-	if l.state.Outcome == interrupted {
+	if l.state.Status == record.LaunchLimited {
+		return l.waitFor(l.state.ResumeAt, l.state.Number)
+	} else if l.state.Status.GoesOn() {
 		return state, nil
 	}
 	return state, l.workspace.Release()
@@ -113,7 +124,7 @@ func (l *launch) advance(ctx context.Context) error {
 func open(x *execution.Execution, request Request) (*launch, error) {
 	task := &x.Plan.Tasks[request.Lane]
 	l := &launch{
-		x: x, request: request, task: task, backend: backend.Find(task.Backend),
+		x: x, request: request, task: task, backend: x.Manifest.Backend(task.Backend),
 		dir: x.Run().LaunchDir(task.ID, request.Number), workspace: x.Workspace(task.ID),
 	}
 	if l.backend == nil {

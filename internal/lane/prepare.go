@@ -84,11 +84,17 @@ func (l *launch) continues(previous, state *store.Launch) bool {
 }
 
 func (l *launch) inherit(previous, state *store.Launch) {
-	afterCrash := previous.Attempt == state.Attempt
-	if afterCrash || l.task.Context != plan.ContextHandoff {
-		state.Session = previous.Session
+	sameAttempt := previous.Attempt == state.Attempt
+	if previous.Session != "" && (sameAttempt || l.task.Context != plan.ContextHandoff) {
+		state.Session, state.Earlier = previous.Session, previous.Earlier.Plus(previous.Usage)
 	}
-	if afterCrash && previous.SetUp && l.workspace.Holds(previous.Generation) {
+	if sameAttempt {
+		state.Malformed = previous.Malformed
+	}
+	if previous.Status == record.LaunchLimited {
+		state.Limits = previous.Limits
+	}
+	if sameAttempt && previous.SetUp && l.workspace.Holds(previous.Generation) {
 		state.Resumes, state.SetUp, state.Generation, state.Baseline = true, true, previous.Generation, previous.Baseline
 	} else {
 		state.Baseline.Commit = previous.Work.Commit
@@ -101,7 +107,7 @@ func (l *launch) writeBrief(ctx context.Context, previous *store.Launch) error {
 	}
 	inherited := l.state.Resumes || l.state.Baseline.Commit != l.state.Start
 	if previous != nil && previous.Attempt == l.state.Attempt {
-		b.Interrupted = inherited
+		b.Interrupted, b.Malformed = inherited && previous.Status != record.LaunchMisreported, l.state.Malformed
 	} else if previous != nil && previous.Reason != "" && l.task.Context != plan.ContextClean {
 		b.Previous = &brief.Attempt{Outcome: previous.Outcome, InWorkspace: inherited}
 		if i := slices.IndexFunc(previous.Work.Checks, func(check record.Check) bool { return check.ExitCode != 0 }); i >= 0 {
@@ -110,6 +116,10 @@ func (l *launch) writeBrief(ctx context.Context, previous *store.Launch) error {
 	}
 	index := l.x.Plan.Index()
 	for _, id := range l.task.DependsOn {
+		if l.request.Missing != nil && l.request.Missing.Test(uint(index[id])) {
+			b.Missing = append(b.Missing, id)
+			continue
+		}
 		dependency, err := l.x.Run().LatestLaunch(id)
 		if err != nil {
 			return err

@@ -39,18 +39,22 @@ func (l *launch) step() process.Step { return l.job().Step(0) }
 func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	command := l.command()
 	command.Kind, command.Text, command.Stdin, command.Invoke = record.StepRun, l.task.Run, l.path(execution.BriefFile), l.invoke
-	if l.backend.Traits().Agent {
-		command.Text, command.IdleTimeout, command.SplitStderr = l.task.Backend, l.task.IdleTimeout, true
+	place := l.place()
+	if !l.task.IsCommand() {
+		command.Text = l.task.Backend
 	}
-	exits, err := l.x.RunJob(ctx, l.place(), l.job(), command)
+	if l.backend.Traits().Agent {
+		watching, done := context.WithCancel(ctx)
+		defer done()
+		command.IdleTimeout, command.SplitStderr, place.Stop = l.task.IdleTimeout, true, l.watchAgent(watching)
+	}
+	exits, err := l.x.RunJob(ctx, place, l.job(), command)
 	if errors.Is(err, execution.ErrWorkspaceGone) {
 		return interrupted, nil
 	} else if err != nil {
 		return undecided, err
 	}
-	result, err := l.backend.Read(backend.Remains{Task: l.task, Step: l.step(), Exit: exits[0], ReportFile: func() ([]byte, error) {
-		return l.workspace.ReadScratch(execution.ReportFile, report.MaxBytes)
-	}})
+	result, err := l.backend.Read(l.remains(exits[0]))
 	if err != nil {
 		return undecided, err
 	}
@@ -62,10 +66,25 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	if err := l.takeReport(result.Report); err != nil {
 		return undecided, err
 	}
-	if resumed && result.SessionGone {
+	switch outcome := l.outcomeOf(exits[0], result); {
+	case outcome == cancelled:
+		return outcome, nil
+	case resumed && result.SessionGone:
 		return interrupted, nil // the next launch begins a new session
+	case result.Limit != nil && result.Failure != nil:
+		return l.park(result.Limit, *result.Failure)
+	case outcome.Reason == record.NoReport && result.Malformed != "" && l.state.Malformed == "" && l.state.Session != "":
+		l.state.Malformed = result.Malformed
+		return record.Outcome{Status: record.LaunchMisreported, Detail: outcome.Detail}, nil
+	default:
+		return outcome, nil
 	}
-	return l.outcomeOf(exits[0], result), nil
+}
+
+func (l *launch) remains(exit process.Exit) backend.Remains {
+	return backend.Remains{Task: l.task, Step: l.step(), Exit: exit, Earlier: l.state.Earlier, ReportFile: func() ([]byte, error) {
+		return l.workspace.ReadScratch(execution.ReportFile, report.MaxBytes)
+	}}
 }
 
 func (l *launch) invoke() (backend.Invocation, error) {
@@ -80,7 +99,7 @@ func (l *launch) invoke() (backend.Invocation, error) {
 		}
 	}
 	err := l.workspace.WriteScratch(execution.ReportFile, nil) // one from setup is not the lane's
-	if err == nil && traits.Agent {
+	if err == nil && !l.task.IsCommand() {
 		start.InstructionsFile, err = l.writeInstructions()
 	}
 	if err != nil {
@@ -110,9 +129,9 @@ func (l *launch) outcomeOf(exit process.Exit, result backend.Result) record.Outc
 		return record.Outcome{Status: record.LaneTimedOut, Reason: record.Timeout, Detail: fmt.Sprintf(format, limit)}
 	}
 	switch {
-	case exit.Cause == process.Stopped:
+	case exit.Cause == process.Stopped && (l.x.IsStopped(l.task.ID) || !result.Concluded && !result.Doomed):
 		return cancelled
-	case result.Concluded: // it has answered, and only failed to exit
+	case result.Concluded || result.Doomed: // its events have said how it went, and it only failed to exit
 	case exit.Cause == process.Lost:
 		return interrupted
 	case exit.Cause == process.TimedOut:

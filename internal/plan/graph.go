@@ -21,7 +21,7 @@ type Graph struct {
 type Node struct {
 	ID     string `json:"id"`
 	Writes bool   `json:"writes,omitempty"`
-	// Needs are the lanes that have to succeed for this one to run: its dependencies and theirs.
+	// Needs are the lanes that have to succeed for this one to run: its dependencies and theirs, unless its role gathers.
 	Needs *bitset.BitSet `json:"needs"`
 	// Follows are the lanes that have to end before this one starts: those that
 	// it needs, the earlier writers whose scopes overlap its own, and all that they follow.
@@ -40,7 +40,9 @@ func (p *Plan) Graph(first ...int) Graph {
 		task := &p.Tasks[lane]
 		node := Node{ID: task.ID, Writes: task.Writes(), Needs: new(bitset.BitSet), Follows: new(bitset.BitSet), Reviews: new(bitset.BitSet)}
 		for _, dependency := range dependencies[lane] {
-			node.Needs.Set(uint(dependency)).InPlaceUnion(graph.Nodes[dependency].Needs)
+			if !task.Role.Gathers {
+				node.Needs.Set(uint(dependency)).InPlaceUnion(graph.Nodes[dependency].Needs)
+			}
 			node.Follows.Set(uint(dependency)).InPlaceUnion(graph.Nodes[dependency].Follows)
 			if task.Role.Reviews && graph.Nodes[dependency].Writes {
 				node.Reviews.Set(uint(dependency))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"lanes/internal/role"
 	"lanes/internal/scope"
 	"lanes/internal/yamlfile"
 )
@@ -17,11 +18,18 @@ type Project struct {
 	Setup  []string
 	Copy   scope.Patterns // ignored files to copy into workspaces
 	Cache  scope.Patterns // ignored folders that survive the reuse of a workspace
+	Roles  role.Set
+	// Skipped are the agent files that could not be taken as roles.
+	Skipped []error
 }
 
 // LoadProject reads a project's defaults. Without a file at path there are none.
-func LoadProject(path string) (Project, error) {
-	var project Project
+// Its roles come on top of those in the agent files under each of agentDirs.
+func LoadProject(path string, agentDirs ...string) (Project, error) {
+	project := Project{Roles: role.BuiltIn()}
+	for _, dir := range agentDirs {
+		project.Skipped = append(project.Skipped, project.Roles.AddAgents(dir)...)
+	}
 	root, err := yamlfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return project, nil
@@ -32,6 +40,7 @@ func LoadProject(path string) (Project, error) {
 	err = yamlfile.Fields{
 		"verify": commands(&project.Verify),
 		"setup":  commands(&project.Setup),
+		"roles":  project.Roles.Read,
 		"copy":   globs.into(&project.Copy),
 		"cache":  globs.into(&project.Cache),
 	}.Read(root)

@@ -53,6 +53,10 @@ func fromYAML(root yamlfile.Value, defaults Defaults) (*Plan, error) {
 		Copy: defaults.Project.Copy, Cache: defaults.Project.Cache,
 		Commit: CommitPerLane, Concurrency: DefaultConcurrency,
 	}
+	roles := defaults.Project.Roles
+	if roles == nil {
+		roles = role.BuiltIn()
+	}
 	var version, createdAt string
 	err := readMapping(root, &p.Source, yamlfile.Fields{
 		"goal":        yamlfile.Text(&p.Goal),
@@ -71,7 +75,7 @@ func fromYAML(root yamlfile.Value, defaults Defaults) (*Plan, error) {
 		"created_at":     yamlfile.Text(&createdAt),
 		"policy_ref":     yamlfile.Text(&p.PolicyRef),
 		"checkpoint_ref": yamlfile.Text(&p.CheckpointRef),
-		"tasks":          p.readTasks,
+		"tasks":          func(v yamlfile.Value) error { return p.readTasks(v, roles) },
 	})
 	if err != nil {
 		return nil, err
@@ -85,11 +89,11 @@ func fromYAML(root yamlfile.Value, defaults Defaults) (*Plan, error) {
 	if err := p.validate(); err != nil {
 		return nil, err
 	}
-	p.addReviewers(defaults.Backend)
+	p.addReviewers(roles[role.Reviewer], defaults.Backend)
 	return p, nil
 }
 
-func (p *Plan) readTasks(list yamlfile.Value) error {
+func (p *Plan) readTasks(list yamlfile.Value, roles role.Set) error {
 	if !list.IsList() {
 		return list.Errorf("tasks must be a list; start each task with `- id: NAME`")
 	}
@@ -100,25 +104,24 @@ func (p *Plan) readTasks(list yamlfile.Value) error {
 	p.Tasks = make([]Task, len(items))
 	var globs patternReader
 	for i, item := range items {
-		p.Tasks[i] = newTask(role.Executor)
-		if err := p.Tasks[i].read(item, &globs); err != nil {
+		p.Tasks[i] = newTask(roles[role.Executor])
+		if err := p.Tasks[i].read(item, roles, &globs); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func newTask(roleName string) Task {
-	r, _ := role.Find(roleName)
+func newTask(r role.Role) Task {
 	return Task{Role: r, Attempts: 1, Timeout: DefaultTimeout, IdleTimeout: DefaultIdleTimeout, Context: ContextAuto}
 }
 
-func (t *Task) read(v yamlfile.Value, globs *patternReader) error {
+func (t *Task) read(v yamlfile.Value, roles role.Set, globs *patternReader) error {
 	return readMapping(v, &t.Source, yamlfile.Fields{
 		"id":                 yamlfile.Parsed(&t.ID, ParseID),
 		"description":        yamlfile.Text(&t.Description),
 		"run":                yamlfile.Parsed(&t.Run, ParseCommand),
-		"role":               yamlfile.Parsed(&t.Role, parseRole),
+		"role":               yamlfile.Parsed(&t.Role, func(name string) (role.Role, error) { return findRole(roles, name) }),
 		"backend":            yamlfile.Text(&t.Backend),
 		"tier":               yamlfile.OneOf(&t.Tier, role.Tiers...),
 		"depends_on":         yamlfile.List(&t.DependsOn, yamlfile.Text),
@@ -230,10 +233,10 @@ func parsePattern(written string) (scope.Pattern, error) {
 	return scope.Parse(written)
 }
 
-func parseRole(name string) (role.Role, error) {
-	r, found := role.Find(name)
+func findRole(roles role.Set, name string) (role.Role, error) {
+	r, found := roles[name]
 	if !found {
-		return r, fmt.Errorf("there is no role %q; %s", text.Head(name, 60), text.Suggest(name, role.Names()))
+		return r, fmt.Errorf("there is no role %q; %s", text.Head(name, 60), text.Suggest(name, roles.Names()))
 	}
 	return r, nil
 }

@@ -120,6 +120,9 @@ func TestPlanSurvivesJSON(t *testing.T) {
 		t.Fatal(err)
 	}
 	p.Source, p.Tasks[0].Source, p.Tasks[1].Source = Source{}, Source{}, Source{}
+	for i := range p.Tasks { // these are for people, and no part of the digest
+		p.Tasks[i].Role.Description, p.Tasks[i].Role.Origin = "", ""
+	}
 	if !reflect.DeepEqual(&back, p) {
 		t.Errorf("got  %+v\nwant %+v", back, *p)
 	}
@@ -216,7 +219,7 @@ func TestErrorsGiveLineAndMend(t *testing.T) {
 
 func TestProjectDefaults(t *testing.T) {
 	path := filepath.Join(t.TempDir(), ProjectFile)
-	if none, err := LoadProject(path); err != nil || !reflect.DeepEqual(none, Project{}) {
+	if none, err := LoadProject(path); err != nil || !reflect.DeepEqual(none, Project{Roles: role.BuiltIn()}) {
 		t.Fatalf("without a file: %+v, %v", none, err)
 	}
 	if err := os.WriteFile(path, []byte("verify: project\nsetup: prepare\ncopy: .env\ncache: target/"), 0o600); err != nil {

@@ -92,7 +92,7 @@ func (p *Plan) validateDependencies() error {
 }
 
 // addReviewers gives a reviewer to each writer that has only prose criteria and no reviewer yet.
-func (p *Plan) addReviewers(backend string) {
+func (p *Plan) addReviewers(as role.Role, backend string) {
 	taken, reviewed := map[string]bool{}, map[string]bool{}
 	for _, t := range p.Tasks {
 		taken[strings.ToLower(t.ID)] = true
@@ -106,7 +106,7 @@ func (p *Plan) addReviewers(backend string) {
 		if !writer.Writes() || len(writer.Acceptance) > 0 || reviewed[writer.ID] {
 			continue
 		}
-		reviewer := newTask(role.Reviewer)
+		reviewer := newTask(as)
 		reviewer.ID = writer.ID + "-review"
 		for n := 2; taken[strings.ToLower(reviewer.ID)]; n++ {
 			reviewer.ID = fmt.Sprintf("%s-review-%d", writer.ID, n)

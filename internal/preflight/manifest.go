@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 
+	"lanes/internal/backend"
 	"lanes/internal/git"
 	"lanes/internal/plan"
 	"lanes/internal/settings"
@@ -21,8 +22,18 @@ type Manifest struct {
 	Uncommitted git.Hash `json:"uncommitted,omitempty"`
 	// Models has the model of each agent lane, by its id.
 	Models map[string]settings.Model `json:"models,omitempty"`
+	// Programs has the backends that the user's settings define, by their names.
+	Programs map[string]settings.Program `json:"programs,omitempty"`
 	// Packets has the text of each task packet, by its path.
 	Packets map[string]string `json:"packets,omitempty"`
+}
+
+// Backend gives the backend of that name, or nil.
+func (m *Manifest) Backend(name string) backend.Backend {
+	if program, defined := m.Programs[name]; defined {
+		return backend.Custom(program)
+	}
+	return backend.Find(name)
 }
 
 // Encode gives the manifest as it is stored.

@@ -48,7 +48,7 @@ type Resolution struct {
 
 // Resolve reads and validates a plan. The manifest has no base yet: see SetBase.
 func Resolve(request Request) (*Resolution, error) {
-	project, err := plan.LoadProject(filepath.Join(request.Root, plan.ProjectFile))
+	project, err := Project(request.Root, request.Env)
 	if err != nil {
 		return nil, err
 	}
@@ -58,18 +58,27 @@ func Resolve(request Request) (*Resolution, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	r := &Resolution{Manifest: Manifest{Plan: p, WorkMode: p.WorkMode(), Models: map[string]settings.Model{}, Packets: map[string]string{}}}
-	r.Lacks = MissingBackends(p.Tasks, request.Env)
+	r := &Resolution{Manifest: Manifest{Plan: p, WorkMode: p.WorkMode(), Models: map[string]settings.Model{}, Packets: map[string]string{}, Programs: map[string]settings.Program{}}}
 	if r.Manifest.WorkMode == plan.ReadOnly && !slices.Equal(p.Verify, project.Verify) {
 		r.Notes = append(r.Notes, "No lane writes, so there is no merged result and `verify` does not run.")
 	}
-	r.resolveModels(request.Settings)
+	r.resolveBackends(request.Settings)
+	r.Lacks = r.Manifest.MissingBackends(p.Tasks, request.Env)
 	r.resolveLimits(request.Env)
 	return r, r.readPackets(request.Root)
 }
 
+// Project gives the defaults and roles that hold in a checkout.
+func Project(root string, env process.Env) (plan.Project, error) {
+	agentDirs := []string{root}
+	if home := env.Get("HOME"); filepath.IsAbs(home) && home != root {
+		agentDirs = []string{home, root}
+	}
+	return plan.LoadProject(filepath.Join(root, plan.ProjectFile), agentDirs...)
+}
+
 // MissingBackends names each backend of the tasks that cannot run in env.
-func MissingBackends(tasks []plan.Task, env process.Env) []error {
+func (m *Manifest) MissingBackends(tasks []plan.Task, env process.Env) []error {
 	var missing []error
 	seen := map[string]bool{}
 	for _, task := range tasks {
@@ -78,7 +87,7 @@ func MissingBackends(tasks []plan.Task, env process.Env) []error {
 		}
 		seen[task.Backend] = true
 		var lack error
-		if b := backend.Find(task.Backend); b == nil {
+		if b := m.Backend(task.Backend); b == nil {
 			lack = fmt.Errorf("task %q needs the backend %q, which is unknown here; %s", task.ID, text.Head(task.Backend, 60), text.Suggest(task.Backend, backend.Names()))
 		} else if traits := b.Traits(); traits.Program != "" && env.LookPath(traits.Program) == "" {
 			lack = fmt.Errorf("task %q needs the backend %s, but %s is not on PATH; install it with `%s`", task.ID, task.Backend, traits.Program, traits.Install)
@@ -93,9 +102,12 @@ func MissingBackends(tasks []plan.Task, env process.Env) []error {
 	return missing
 }
 
-func (r *Resolution) resolveModels(s settings.Settings) {
+func (r *Resolution) resolveBackends(s settings.Settings) {
 	for _, task := range r.Manifest.Plan.Tasks {
-		if b := backend.Find(task.Backend); b != nil && b.Traits().Agent {
+		if program := s.Backends[task.Backend].Program; program.Command != "" && !task.IsCommand() {
+			r.Manifest.Programs[task.Backend] = program
+		}
+		if b := r.Manifest.Backend(task.Backend); b != nil && !task.IsCommand() {
 			usual, chosen := b.Traits().Tiers[task.Tier], s.Backends[task.Backend].Tiers[task.Tier]
 			r.Manifest.Models[task.ID] = settings.Model{Name: cmp.Or(chosen.Name, usual.Name), Effort: cmp.Or(chosen.Effort, usual.Effort)}
 		}

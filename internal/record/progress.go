@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"time"
 
 	"lanes/internal/report"
 )
@@ -32,6 +33,8 @@ type LaneState struct {
 	// Settled marks a lane whose outcome stands from an earlier execution.
 	Settled     bool `json:"settled,omitempty"`
 	AwaitsMerge bool `json:"awaits_merge,omitempty"`
+	// ResumeAt is when a lane that has met a limit goes on.
+	ResumeAt time.Time `json:"resume_at,omitzero"`
 }
 
 // Succeeded reports whether the lane is a success so far.
@@ -43,6 +46,8 @@ func (p Progress) Status() RunStatus {
 	allSucceeded := anySucceeded && !slices.ContainsFunc(p.Lanes, func(s LaneState) bool { return !s.Succeeded() })
 	switch {
 	case p.Phase != PhaseEnded && !p.Authorized && p.CutShort == "":
+		return RunWaiting
+	case p.Phase != PhaseEnded && slices.ContainsFunc(p.Lanes, func(s LaneState) bool { return s.Status == LaneWaiting }):
 		return RunWaiting
 	case p.Phase != PhaseEnded:
 		return RunRunning

@@ -77,7 +77,9 @@ type Lane struct {
 	// AwaitsMerge marks a writer that passed its own checks in a run that was cut
 	// short before the merge was verified. A retry merges it without running it again.
 	AwaitsMerge bool `json:"awaits_merge,omitempty"`
-	Attempts    int  `json:"attempts"`
+	// ResumeAt is set while the lane waits for a rate or usage limit to end.
+	ResumeAt time.Time `json:"resume_at,omitzero"`
+	Attempts int       `json:"attempts"`
 	Work
 	Usage Usage `json:"usage"`
 	// Launches has every start of the lane's process, the oldest first.
@@ -174,10 +176,15 @@ func (r *Run) Lane(id string) *Lane {
 // Ended reports whether no execution of the run is under way.
 func (r *Run) Ended() bool { return r.Status != RunWaiting && r.Status != RunRunning }
 
+// AwaitsAuthorization reports whether the run as a whole waits for a person, and not one of its lanes.
+func (r *Run) AwaitsAuthorization() bool {
+	return r.Status == RunWaiting && r.Phase == PhaseAuthorization
+}
+
 // Approved reports whether the run's present digest was approved.
 func (r *Run) Approved() bool {
 	return slices.ContainsFunc(r.Decisions, func(d Decision) bool {
-		return d.Effect == Accepted && d.Choice == Approve && d.Digest == r.Digest
+		return d.Effect == Accepted && d.Choice == Approve && d.Lane == "" && d.Digest == r.Digest
 	})
 }
 

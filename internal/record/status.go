@@ -42,12 +42,24 @@ const (
 	LaneDeclined  LaneStatus = "declined"
 	LaneCancelled LaneStatus = "cancelled"
 	LaneTimedOut  LaneStatus = "timed_out"
-	// LaunchInterrupted is for a launch only: a crash cut it short, and the lane went on with another.
-	LaunchInterrupted LaneStatus = "interrupted"
+	// LaneWaiting is a reviewer that has left the verdict to a person.
+	LaneWaiting LaneStatus = "waiting_for_human"
 )
 
+// The statuses that only a launch has. After each, the lane goes on with another launch of the same attempt.
+const (
+	LaunchInterrupted LaneStatus = "interrupted" // by a crash
+	LaunchLimited     LaneStatus = "limited"     // by a rate or usage limit
+	LaunchMisreported LaneStatus = "misreported" // its report has to be corrected
+)
+
+// GoesOn reports whether the status is one of those.
+func (s LaneStatus) GoesOn() bool {
+	return s == LaunchInterrupted || s == LaunchLimited || s == LaunchMisreported
+}
+
 // Ended reports whether nothing more will happen in the lane.
-func (s LaneStatus) Ended() bool { return s != LanePending && s != LaneRunning }
+func (s LaneStatus) Ended() bool { return s != LanePending && s != LaneRunning && s != LaneWaiting }
 
 // Reason is why a lane is not a success.
 type Reason string
@@ -95,6 +107,9 @@ type Authorization struct {
 	Digest string `json:"digest"`
 	Choice Choice `json:"decision"`
 	Actor  string `json:"actor,omitempty"`
+	// Lane, if set, is a reviewer that waits for a person. Launch is the one whose verdict is meant.
+	Lane   string `json:"lane,omitempty"`
+	Launch int    `json:"launch,omitempty"`
 	// ID lets the sender find its own signal in the record.
 	ID string `json:"id,omitempty"`
 }

@@ -36,6 +36,13 @@ const (
 // Confidence is how sure the lane says that it is.
 type Confidence string
 
+// The degrees of confidence.
+const (
+	High   Confidence = "high"
+	Medium Confidence = "medium"
+	Low    Confidence = "low"
+)
+
 // Verdict is a reviewer's judgement.
 type Verdict string
 
@@ -48,7 +55,7 @@ const (
 
 var (
 	statuses    = []Status{Success, Partial, Failed}
-	confidences = []Confidence{"high", "medium", "low"}
+	confidences = []Confidence{High, Medium, Low}
 	verdicts    = []Verdict{Pass, Fail, NeedsHuman}
 )
 

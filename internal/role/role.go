@@ -1,7 +1,10 @@
 // Package role says what each kind of lane may do and how it is instructed.
 package role
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Tier is a class of model. The settings map it to a model for each backend.
 type Tier string
@@ -22,9 +25,15 @@ type Role struct {
 	// Writes says whether the lane may change files. Such a lane is a writer.
 	Writes bool `json:"writes"`
 	// Reviews says whether the lane's verdict decides on the writers that it depends on.
-	Reviews      bool   `json:"reviews,omitempty"`
+	Reviews bool `json:"reviews,omitempty"`
+	// Gathers says whether the lane runs even if some of its dependencies are not a success.
+	Gathers      bool   `json:"gathers,omitempty"`
 	Tier         Tier   `json:"tier"`
 	Instructions string `json:"instructions"`
+
+	// Description and Origin are for people, and no part of what a lane is told.
+	Description string `json:"-"`
+	Origin      string `json:"-"`
 }
 
 // The roles that Lanes assigns by itself.
@@ -33,39 +42,24 @@ const (
 	Reviewer = "reviewer"
 )
 
-var builtIn = []Role{
-	{
-		Name: "primary-agent", Writes: true, Tier: Strong,
-		Instructions: "You own this task from design to finish. Settle what is unclear from the code, choose the simplest design that meets the goal, and say in your report what you chose and why.",
-	},
-	{
-		Name: Executor, Writes: true, Tier: Standard,
-		Instructions: "You carry out one bounded change. Follow the conventions of the code around it and change nothing that the task does not call for. If it cannot be done inside your scope, stop and report that.",
-	},
-	{
-		Name: Reviewer, Reviews: true, Tier: Strong,
-		Instructions: "You judge work that others wrote, and change nothing. Read the code itself and do not rely on its author's account. Look for wrong behaviour, missing tests and departures from the task or from what was decided. Give a file and line for each finding.",
-	},
-	{
-		Name: "synthesizer", Tier: Standard,
-		Instructions: "You combine finished reports into one answer, and change nothing. Add no findings of your own. Say where the reports disagree and what none of them covers.",
-	},
+// Set has roles by their names.
+type Set map[string]Role
+
+// BuiltIn gives a new set of the roles that come with Lanes.
+func BuiltIn() Set {
+	set := make(Set, len(builtIn))
+	for _, r := range builtIn {
+		r.Origin = "built in"
+		set[r.Name] = r
+	}
+	return set
 }
 
-// Find gives the role of that name.
+// Find gives the built-in role of that name.
 func Find(name string) (Role, bool) {
-	i := slices.IndexFunc(builtIn, func(r Role) bool { return r.Name == name })
-	if i < 0 {
-		return Role{}, false
-	}
-	return builtIn[i], true
+	r, found := BuiltIn()[name]
+	return r, found
 }
 
-// Names lists every role.
-func Names() []string {
-	names := make([]string, len(builtIn))
-	for i, r := range builtIn {
-		names[i] = r.Name
-	}
-	return names
-}
+// Names lists the roles of the set.
+func (s Set) Names() []string { return slices.Sorted(maps.Keys(s)) }

@@ -41,6 +41,15 @@ type Model struct {
 // Backend is what the user has set for one backend.
 type Backend struct {
 	Tiers map[role.Tier]Model
+	// Program is set for a backend that the user defines.
+	Program Program
+}
+
+// Program is an agent that Lanes does not know, as a shell command.
+type Program struct {
+	Command string `json:"command"`
+	// Writable are the paths of its own state.
+	Writable []string `json:"writable,omitempty"`
 }
 
 // Settings are the user's choices, with the defaults filled in.
@@ -83,19 +92,22 @@ func Load(path, userHome string) (Settings, error) {
 		}
 		return filepath.Clean(written), nil
 	}
+	paths := func(field *[]string) yamlfile.Reader {
+		return yamlfile.List(field, func(path *string) yamlfile.Reader { return yamlfile.Parsed(path, absolute) })
+	}
 	err = yamlfile.Fields{
 		"delegation_policy": yamlfile.OneOf(&s.DelegationPolicy, Ask, Auto),
 		"backend":           yamlfile.Text(&s.Backend),
-		"backends":          s.readBackends,
+		"backends":          func(v yamlfile.Value) error { return s.readBackends(v, paths) },
 		"max_lanes":         yamlfile.Count(&s.MaxLanes),
 		"confinement":       yamlfile.OneOf(&s.Confinement, ConfineIfPossible, ConfineRequired, ConfineOff),
-		"writable":          yamlfile.List(&s.Writable, func(path *string) yamlfile.Reader { return yamlfile.Parsed(path, absolute) }),
+		"writable":          paths(&s.Writable),
 		"idle_exit":         yamlfile.Duration(&s.IdleExit),
 	}.Read(root)
 	return s, err
 }
 
-func (s *Settings) readBackends(v yamlfile.Value) error {
+func (s *Settings) readBackends(v yamlfile.Value, paths func(*[]string) yamlfile.Reader) error {
 	entries, err := v.Entries()
 	if err != nil {
 		return err
@@ -111,8 +123,12 @@ func (s *Settings) readBackends(v yamlfile.Value) error {
 				return err
 			}
 		}
-		if err := (yamlfile.Fields{"tiers": tiers.Read}).Read(entry.Value); err != nil {
+		fields := yamlfile.Fields{"tiers": tiers.Read, "command": yamlfile.Text(&backend.Program.Command), "writable": paths(&backend.Program.Writable)}
+		if err := fields.Read(entry.Value); err != nil {
 			return err
+		}
+		if backend.Program.Command == "" && len(backend.Program.Writable) > 0 {
+			return entry.Errorf("only a backend with a `command` has its own `writable`; move that to the top")
 		}
 		s.Backends[entry.Key] = backend
 	}

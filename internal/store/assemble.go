@@ -2,7 +2,9 @@ package store
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
 	"lanes/internal/plan"
 	"lanes/internal/preflight"
@@ -86,7 +88,15 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 		for _, launch := range launches {
 			run.Usage = run.Usage.Plus(launch.Usage)
 		}
-		run.Lanes = append(run.Lanes, assembleLane(task, before[task.ID], progress.Lanes[i], launches, merge.LeftOut[i]))
+		lane := assembleLane(task, before[task.ID], progress.Lanes[i], launches, merge.LeftOut[i])
+		if lane.Status == record.LaneRunning {
+			if lane.ResumeAt, err = e.parkedUntil(task.ID); err != nil {
+				return nil, err
+			} else if !lane.ResumeAt.IsZero() {
+				lane.Detail = fmt.Sprintf("waits until %s: %s is at its rate or usage limit", lane.ResumeAt.Local().Format(time.DateTime), task.Backend)
+			}
+		}
+		run.Lanes = append(run.Lanes, lane)
 	}
 	return run, nil
 }
@@ -114,6 +124,7 @@ func assembleLane(task *plan.Task, lane record.Lane, state record.LaneState, lau
 		lane.Launches = append(lane.Launches, launch.Launch)
 		lane.Work, lane.Attempts, lane.Usage = launch.Work, launch.Attempt, lane.Usage.Plus(launch.Usage)
 	}
+	lane.Verdict = cmp.Or(state.Verdict, lane.Verdict) // a person may have given it
 	if leftOut.Status == state.Status {
 		lane.Outcome = leftOut.Outcome
 		if leftOut.Check != nil {
@@ -124,7 +135,7 @@ func assembleLane(task *plan.Task, lane record.Lane, state record.LaneState, lau
 		last := &lane.Launches[len(lane.Launches)-1]
 		if last.Status == lane.Status && last.Reason == lane.Reason {
 			lane.Detail = cmp.Or(last.Detail, lane.Detail)
-		} else if last.Status != record.LaunchInterrupted && !lane.AwaitsMerge {
+		} else if !last.Status.GoesOn() && !lane.AwaitsMerge {
 			last.Outcome = lane.Outcome // so that a retry does not hide why this one was left out
 		}
 	}

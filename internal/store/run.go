@@ -147,6 +147,13 @@ type Launch struct {
 	// Resumes says that the launch goes on in the workspace of an interrupted one.
 	Resumes bool   `json:"resumes,omitempty"`
 	Session string `json:"session,omitempty"`
+	// Earlier is what Session had used before this launch.
+	Earlier record.Usage `json:"earlier,omitzero"`
+	// Limits counts the launches in a row that met a limit. ResumeAt is when the last of them ends.
+	Limits   int       `json:"limits,omitempty"`
+	ResumeAt time.Time `json:"resume_at,omitzero"`
+	// Malformed is what was wrong with a report of this attempt. It gets one correction.
+	Malformed string `json:"malformed,omitempty"`
 	// SavedAt is when the launch's work went under its ref. It is zero until then.
 	SavedAt time.Time `json:"saved_at,omitzero"`
 }

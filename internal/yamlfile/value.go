@@ -210,6 +210,14 @@ func OneOf[T ~string](field *T, choices ...T) Reader {
 	})
 }
 
+// Bool reads true or false.
+func Bool(field *bool) Reader {
+	return checked("write true or false", func(s string) bool {
+		*field = strings.EqualFold(s, "true")
+		return *field || strings.EqualFold(s, "false")
+	})
+}
+
 // Count reads a whole number from 1 up.
 func Count(field *int) Reader {
 	return checked("write a whole number, 1 or more", func(s string) bool {
