@@ -18,7 +18,7 @@ lint: ## Run go vet (also for macOS), golangci-lint and workflowcheck
 	$(TOOLS)/golangci-lint run
 	$(TOOLS)/workflowcheck -test=false ./workflows
 
-tools: ## Install Claude Code from npm into .tools, for the tests that run it
+tools: ## Install the agent CLIs from npm into .tools, for the tests that run them
 	scripts/install-tools.sh agents
 
 crash: ## Run the crash test for 500 kills

@@ -20,6 +20,12 @@ type WritersInput struct {
 	Writers *bitset.BitSet `json:"writers"`
 }
 
+// MergeInput is one round of the merge.
+type MergeInput struct {
+	Key   store.Key     `json:"key"`
+	Merge merge.Request `json:"merge"`
+}
+
 // MergeResult says which of the writers are not in the result.
 type MergeResult struct {
 	LeftOut []LeftOut `json:"left_out,omitempty"`
@@ -37,13 +43,13 @@ type LeftOut struct {
 }
 
 // MergeAndVerify makes the result branch of the writers whose merged work passes.
-func (a *Activities) MergeAndVerify(ctx context.Context, input WritersInput) (result MergeResult, err error) {
+func (a *Activities) MergeAndVerify(ctx context.Context, input MergeInput) (result MergeResult, err error) {
 	var outcome store.Merge
 	err = a.perform(ctx, input.Key, execution.Verification, func(x *execution.Execution) (err error) {
 		if err := x.NoteCheckout(ctx); err != nil {
 			return err
 		}
-		outcome, err = merge.Run(ctx, x, input.Writers)
+		outcome, err = merge.Run(ctx, x, input.Merge)
 		return err
 	})
 	for _, lane := range slices.Sorted(maps.Keys(outcome.LeftOut)) {

@@ -24,6 +24,8 @@ type PreflightResult struct {
 	Attempts    []int              `json:"attempts"` // allowed to each lane
 	Concurrency int                `json:"concurrency"`
 	Land        bool               `json:"land,omitempty"`
+	// AllOrNothing says that nothing is to be merged or landed unless every lane that runs succeeds.
+	AllOrNothing bool `json:"all_or_nothing,omitempty"`
 }
 
 // Preflight confirms on the worker that the manifest has the digest and can run
@@ -36,7 +38,7 @@ func (a *Activities) Preflight(ctx context.Context, input PreflightInput) (resul
 		if missing := x.Manifest.MissingBackends(x.Submission.ToRun(x.Plan), x.Env); missing != nil {
 			return errors.Join(missing...)
 		}
-		result = PreflightResult{Graph: x.Graph, Lanes: x.Submission.Lanes, Concurrency: x.Plan.Concurrency, Land: x.Submission.Land}
+		result = PreflightResult{Graph: x.Graph, Lanes: x.Submission.Lanes, Concurrency: x.Plan.Concurrency, Land: x.Submission.Land, AllOrNothing: x.Submission.AllOrNothing()}
 		for i := range x.Plan.Tasks {
 			result.Attempts = append(result.Attempts, x.Plan.Tasks[i].Attempts)
 		}

@@ -15,8 +15,9 @@ const standIn = `#!/bin/sh
 cat > "$MARKS/brief-$LANES_LANE"
 case "$*" in *--resume=*) mark launches "$LANES_LANE resumed";; *) mark launches "$LANES_LANE new";; esac
 launch=$(grep -c "^$LANES_LANE " "$MARKS/launches")
-echo '{"type":"system","subtype":"init","session_id":"0e1b1b52-6f0c-4c0e-9a57-3c8f7f5b2a11"}'
-report() { echo '{"type":"result","is_error":false,"structured_output":{"status":"'$1'","summary":"Done."}}'; }
+session=$(cat /proc/sys/kernel/random/uuid); for word; do case $word in --resume=*) session=${word#*=};; esac; done
+echo '{"type":"system","subtype":"init","session_id":"'$session'"}'
+report() { echo '{"type":"result","is_error":false,"structured_output":{"status":"'$1'","summary":"Done in launch '$launch'."'"$2"'},"model_usage_since_last_result":{"m":{"inputTokens":'${TOKENS:-10}'}}}'; }
 limit() {
   echo '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":'$(($(date +%s) + $1))'}}'
   echo '{"type":"assistant","error":"rate_limit"}'
@@ -27,6 +28,7 @@ limit() {
 
 func (w *world) withStandIn(script string) {
 	w.need("date")
+	w.needProcessList()
 	check(w.t, os.WriteFile(filepath.Join(w.bin, "claude"), []byte(standIn+script), 0o755))
 }
 

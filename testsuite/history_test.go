@@ -118,6 +118,26 @@ tasks:
 	cancelling.exits(0)
 	keep("cancelled", "cancelled", "interrupted", "cancelled")
 
+	w.withStandIn(`echo $launch >> $LANES_LANE; test $launch != 1 || limit 1; report success`)
+	submit(3, "repaired", `
+goal: Be limited, rejected twice and followed up
+verify: test ! -e agent || grep -q 4 agent
+tasks:
+  - {id: agent, description: Work., attempts: 3, files_in_scope: agent, acceptance: "true"}
+  - id: review
+    role: reviewer
+    depends_on: agent
+    run: |
+      case $LANES_ATTEMPT in 1) echo '{"verdict": "FAIL"}';; 2) echo '{"verdict": "NEEDS_HUMAN"}';; esac > $LANES_REPORT
+`, "--yes")
+	w.record(0, "approve", "repaired", "review")
+	w.record(0, "wait", "repaired")
+	keep("repaired", "repaired")
+	w.record(0, "followup", "repaired", "agent", "More.")
+	keep("followed-up", "repaired")
+	submit(0, "limited", agents("limited"), "--yes")
+	keep("limited", "limited", "limited")
+
 	w.storeHistory("run-timed-out", w.undecidedRun())
 }
 

@@ -21,9 +21,11 @@ type LaneInput struct {
 	Key store.Key `json:"key"`
 	ID  string    `json:"id"`
 	// Lane is its position in the plan.
-	Lane      int            `json:"lane"`
-	StartFrom *bitset.BitSet `json:"start_from"`
-	Missing   *bitset.BitSet `json:"missing,omitempty"`
+	Lane      int             `json:"lane"`
+	StartFrom *bitset.BitSet  `json:"start_from"`
+	Missing   *bitset.BitSet  `json:"missing,omitempty"`
+	Late      []int           `json:"late,omitempty"`
+	Rejection *lane.Rejection `json:"rejection,omitempty"`
 	// Launches and Attempts are those that it has had before. Allowed is how many attempts it gets now.
 	Launches int `json:"launches,omitempty"`
 	Attempts int `json:"attempts,omitempty"`
@@ -48,6 +50,7 @@ func Lane(ctx workflow.Context, input LaneInput) (record.LaneState, error) {
 
 	next := activities.LaunchInput{Key: input.Key, ID: input.ID, Launch: lane.Request{
 		Lane: input.Lane, Number: input.Launches, Attempt: input.Attempts, StartFrom: input.StartFrom, Missing: input.Missing,
+		Late: input.Late, Rejection: input.Rejection,
 	}}
 	for used := 1; ; used++ {
 		next.Launch.Attempt++
@@ -96,7 +99,7 @@ func abandon(ctx workflow.Context, key store.Key, lane int, fault string) record
 
 // repairable reports whether the failure is one that the lane itself could mend.
 func repairable(state record.LaneState) bool {
-	return state.Status != record.LaneCancelled && state.Reason != record.EngineError && state.Reason != record.MergeConflict
+	return !state.Repeated && state.Status != record.LaneCancelled && state.Reason != record.EngineError && state.Reason != record.MergeConflict
 }
 
 // stateOf waits for a Lane workflow and gives its state, however it ended.

@@ -3,10 +3,12 @@ package workflows
 import (
 	"slices"
 
+	"github.com/bits-and-blooms/bitset"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"lanes/activities"
+	"lanes/internal/merge"
 	"lanes/internal/record"
 )
 
@@ -17,6 +19,7 @@ type run struct {
 	plan     activities.PreflightResult
 	// schedule is nil until preflight has passed. It shares progress.Lanes.
 	schedule *schedule
+	repairs  *repairs
 	children map[int]workflow.ChildWorkflowFuture
 	cancels  map[string]bool // the requests that were handled, by their ids
 }
@@ -54,11 +57,18 @@ func (r *run) execute(ctx workflow.Context) error {
 	if authorized, err := r.awaitAuthorization(ctx); !authorized {
 		return err
 	}
-	if err := r.runLanes(ctx); err != nil {
-		return err
-	}
-	if err := r.mergeAndVerify(ctx); err != nil {
-		return err
+	for round, again := 1, true; again; {
+		if err := r.runLanes(ctx); err != nil {
+			return err
+		}
+		if r.progress.CutShort == "" && r.repairs.afterReview() {
+			continue
+		}
+		var err error
+		if again, err = r.mergeAndVerify(ctx, round); err != nil {
+			return err
+		}
+		round++
 	}
 	return r.land(ctx)
 }
@@ -70,6 +80,7 @@ func (r *run) preflight(ctx workflow.Context) error {
 	}
 	r.progress.Lanes = slices.Clone(r.plan.Lanes)
 	r.schedule = &schedule{graph: r.plan.Graph, lanes: r.progress.Lanes, concurrency: r.plan.Concurrency}
+	r.repairs = newRepairs(r.schedule, r.plan.Attempts)
 	return nil
 }
 
@@ -98,43 +109,61 @@ func (r *run) startLane(ctx workflow.Context, lane int) {
 	id, before := r.plan.Graph.Nodes[lane].ID, r.progress.Lanes[lane]
 	options := workflow.ChildWorkflowOptions{WorkflowID: laneID(r.input.Key, id), StaticSummary: id, WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout}
 	input := LaneInput{
-		Key: r.input.Key, ID: id, Lane: lane, StartFrom: r.schedule.startFrom(lane), Missing: r.schedule.missing(lane),
-		Launches: before.Launches, Attempts: before.Attempts, Allowed: r.plan.Attempts[lane],
+		Key: r.input.Key, ID: id, Lane: lane, StartFrom: r.repairs.startFrom(lane), Missing: r.schedule.missing(lane),
+		Launches: before.Launches, Attempts: before.Attempts, Allowed: r.repairs.left[lane], Late: r.repairs.late, Rejection: r.repairs.rejections[lane],
 	}
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), Lane, input)
 	r.children[lane] = child
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		state := stateOf(ctx, child, input)
 		delete(r.children, lane)
+		r.repairs.left[lane] -= state.Attempts - input.Attempts
 		r.schedule.end(lane, state)
 		r.awaitVerdict(ctx, lane)
 	})
 }
 
-func (r *run) mergeAndVerify(ctx workflow.Context) error {
-	if !r.schedule.hasUnmerged() {
-		return nil
+// mergeAndVerify reports whether lanes that it has left out get another attempt.
+func (r *run) mergeAndVerify(ctx workflow.Context, round int) (again bool, err error) {
+	if !r.schedule.hasUnmerged() || r.isRejected() {
+		return false, nil
 	}
 	r.progress.Phase = record.PhaseVerification
 	var result activities.MergeResult
-	input := activities.WritersInput{Key: r.input.Key, Writers: r.schedule.writers()}
-	err := workflow.ExecuteActivity(step(ctx, "merge and verify"), act.MergeAndVerify, input).Get(ctx, &result)
+	request := merge.Request{Round: round, Writers: r.schedule.writers(), Kept: r.repairs.kept(), Late: r.repairs.late}
+	err = workflow.ExecuteActivity(step(ctx, "merge and verify"), act.MergeAndVerify, activities.MergeInput{Key: r.input.Key, Merge: request}).Get(ctx, &result)
 	switch {
 	case err != nil:
 		r.schedule.leaveUnmerged(record.Failure(record.EngineError, "it passed its own checks, but the merge could not be verified"))
+		return false, err
 	case result.Stopped:
 		r.schedule.leaveUnmerged(record.Outcome{Status: record.LaneCancelled, Detail: "it passed its own checks, but the merge was not verified"})
+		return false, nil
 	}
+	leftOut := new(bitset.BitSet)
 	for _, out := range result.LeftOut {
-		r.progress.Lanes[out.Lane].Outcome = record.Outcome{Status: out.Status, Reason: out.Reason}
+		leftOut.Set(uint(out.Lane))
+		state := &r.progress.Lanes[out.Lane]
+		state.Outcome = record.Outcome{Status: out.Status, Reason: out.Reason}
 		// Work that an amended plan took over is not to be redone for a slip in the new verification.
-		r.progress.Lanes[out.Lane].AwaitsMerge = result.RedBase && r.plan.Lanes[out.Lane].Succeeded()
+		state.AwaitsMerge = result.RedBase && r.plan.Lanes[out.Lane].Succeeded()
 	}
-	return err
+	if r.progress.CutShort != "" || r.plan.AllOrNothing {
+		return false, nil
+	}
+	for _, lane := range r.plan.Graph.InOrder(r.schedule.writers()) {
+		r.progress.Lanes[lane].Merged = true
+	}
+	again = r.repairs.afterMerge(leftOut, result.RedBase)
+	r.progress.Late = r.repairs.late
+	return again, nil
 }
 
+// isRejected reports whether the execution is a follow-up that leaves the run as it was.
+func (r *run) isRejected() bool { return r.plan.AllOrNothing && !r.progress.AllNewSucceeded() }
+
 func (r *run) land(ctx workflow.Context) error {
-	if !r.plan.Land || r.progress.CutShort != "" {
+	if !r.plan.Land || r.progress.CutShort != "" || r.isRejected() {
 		return nil
 	}
 	r.progress.Phase = record.PhaseLanding

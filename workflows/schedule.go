@@ -103,7 +103,7 @@ func (s *schedule) settle() {
 
 // isUnmerged reports whether a lane is a writer whose success has yet to be verified with the others.
 func (s *schedule) isUnmerged(lane int, state record.LaneState) bool {
-	return s.graph.Nodes[lane].Writes && state.Succeeded() && !state.Settled
+	return s.graph.Nodes[lane].Writes && state.Succeeded() && !state.Settled && !state.Merged
 }
 
 func (s *schedule) hasUnmerged() bool { return s.where(s.isUnmerged).Any() }
@@ -125,7 +125,7 @@ func (s *schedule) applyReviews() {
 			continue
 		}
 		for _, writer := range s.graph.InOrder(node.Reviews) {
-			if s.isUnmerged(writer, s.lanes[writer]) {
+			if s.isUnmerged(writer, s.lanes[writer]) && review.Blames(s.graph.Nodes[writer].ID) {
 				s.decide(writer, record.Failure(record.ReviewFailed, "its reviewer "+node.ID+" "+objection(review)))
 			}
 		}

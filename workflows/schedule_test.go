@@ -144,7 +144,7 @@ func TestScheduleKeepsItsPromises(t *testing.T) {
 				want = want && needsMet(lane)
 				for other, reviewer := range p.Tasks {
 					if reviewer.Role.Reviews && slices.Contains(reviewer.DependsOn, task.ID) {
-						want = want && own[other] == passed
+						want = want && own[other].Outcome == passed.Outcome && own[other].Verdict == passed.Verdict
 					}
 				}
 			}

@@ -33,21 +33,30 @@ type Brief struct {
 	PatchFile string
 	// Previous is the attempt before this one, if that failed.
 	Previous *Attempt
+	// Handoff is the work of the attempt before, for a new session that takes over from it.
+	Handoff  *record.Work
+	FollowUp *FollowUp
 	// Interrupted says that the workspace holds the work of a launch that a crash cut short.
 	Interrupted bool
 }
 
 // Dependency is a lane that this one depends on directly.
 type Dependency struct {
-	Task *plan.Task
-	Work record.Work
+	Task   *plan.Task
+	Packet string
+	Work   record.Work
 }
+
+// FollowUp is more work that the user has given this lane, or one that it depends on.
+type FollowUp struct{ Lane, Text string }
 
 // Attempt is the engine's evidence against an earlier attempt.
 type Attempt struct {
 	record.Outcome
 	// Check is the command that failed, if one did.
 	Check *record.Check
+	// Objections are what its reviewers have said.
+	Objections []string
 	// InWorkspace says that the attempt's files are there to go on from.
 	InWorkspace bool
 }

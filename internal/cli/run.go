@@ -232,7 +232,7 @@ func (a *app) conclude(run *client.Run, now *record.Run) error {
 		return err
 	}
 	code := exitFor(now)
-	if submission.Land && now.Ended() && now.Result != nil && !now.Landed() {
+	if submission.Land && now.Ended() && now.Result != nil && !now.Landed() || followUpFailed(now) {
 		code = exitOther
 	}
 	return a.finish(now, code)

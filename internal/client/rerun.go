@@ -43,12 +43,13 @@ func planRetry(before past, manifest *preflight.Manifest, named []string, next *
 		case r.again[lane]:
 			state.Status = record.LanePending
 		case r.passed(lane) && p.Tasks[lane].Writes() && (next.Standing == nil || r.records[lane].AwaitsMerge):
-			state.Status = record.LaneSuccess // kept, but in no standing result: it has to be merged and verified again
+			state.Status, state.Current = record.LaneSuccess, r.records[lane].Launch // kept, but in no standing result: it has to be merged and verified again
 		default:
 			*state = settled(r.records[lane])
 		}
 	}
-	next.Order = r.order()
+	// What is kept comes first: the others start from it where they overlap, and cannot displace it.
+	next.Order = before.order(p, func(lane int) bool { return !r.again[lane] })
 	return nil
 }
 
@@ -84,19 +85,26 @@ func (r *rerun) choose(named []string, standing bool) error {
 	return nil
 }
 
-// order puts what is kept first: the others start from it where they overlap, and cannot displace it.
-func (r *rerun) order() []int {
-	var kept []int
-	for _, i := range r.before.submission.Order {
-		if lane, known := r.index[r.before.record.Lanes[i].ID]; known && !r.again[lane] {
-			kept = append(kept, lane)
+// order puts the lanes of p that first accepts before all others, in the order that they had.
+func (before past) order(p *plan.Plan, first func(lane int) bool) []int {
+	index := p.Index()
+	var lanes []int
+	for _, id := range before.record.Order {
+		if lane, known := index[id]; known && first(lane) {
+			lanes = append(lanes, lane)
 		}
 	}
-	return r.plan.Order(kept...)
+	return p.Order(lanes...)
 }
 
 func settled(lane *record.Lane) record.LaneState {
-	return record.LaneState{Outcome: record.Outcome{Status: lane.Status, Reason: lane.Reason}, Verdict: lane.Verdict, Attempts: lane.Attempts, Settled: true}
+	state := record.LaneState{
+		Outcome: record.Outcome{Status: lane.Status, Reason: lane.Reason}, Verdict: lane.Verdict, Attempts: lane.Attempts, Current: lane.Launch, Settled: true,
+	}
+	if lane.Report != nil {
+		state.AtFault = lane.Report.AtFault
+	}
+	return state
 }
 
 // definition is all that makes a task what it is.

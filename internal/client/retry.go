@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"lanes/internal/plan"
@@ -57,9 +58,13 @@ func (r *Run) Retry(ctx context.Context, request RetryRequest) (*Submitted, erro
 		if err := planRetry(before, manifest, request.Lanes, next); err != nil {
 			return nil, err
 		}
-		lacks := manifest.MissingBackends(next.ToRun(manifest.Plan), r.client.env)
-		return manifest, BadInput(errors.Join(append(lacks, preflight.CheckNoPolicy(r.client.env))...))
+		return manifest, r.client.canRun(manifest, next)
 	})
+}
+
+// canRun fails if this shell lacks what the lanes of a further execution need.
+func (c *Client) canRun(manifest *preflight.Manifest, next *store.Submission) error {
+	return BadInput(errors.Join(append(manifest.MissingBackends(next.ToRun(manifest.Plan), c.env), preflight.CheckNoPolicy(c.env))...))
 }
 
 // Land moves the branch that the run started from to its result.
@@ -111,7 +116,7 @@ func (r *Run) again(ctx context.Context, yes bool, shape func(past, *store.Submi
 		return nil, err
 	case open != nil && !asksTheSame(open, next):
 		return nil, last.stillOpen()
-	case open != nil, before.record.Status == record.RunSuccess && next.Approved && !next.Land:
+	case open != nil, before.record.Status == record.RunSuccess && next.Approved && !next.Land && next.FollowUp == nil:
 		return c.dispatch(ctx, last, true, yes)
 	}
 	if err := countLaunches(stored, manifest.Plan, next); err != nil {
@@ -134,7 +139,7 @@ func (r *Run) again(ctx context.Context, yes bool, shape func(past, *store.Submi
 }
 
 func asksTheSame(a, b *store.Submission) bool {
-	return a.Digest == b.Digest && a.Land == b.Land && a.LandOnly == b.LandOnly &&
+	return a.Digest == b.Digest && a.Land == b.Land && a.LandOnly == b.LandOnly && reflect.DeepEqual(a.FollowUp, b.FollowUp) &&
 		slices.EqualFunc(a.Lanes, b.Lanes, func(a, b record.LaneState) bool { return a.Status == b.Status })
 }
 

@@ -20,7 +20,7 @@ import (
 // describeShell gives a submission with all that comes from this shell and machine.
 func (c *Client) describeShell(ctx context.Context, checkout git.Checkout) (*store.Submission, error) {
 	submission := &store.Submission{
-		CreatedAt: time.Now().UTC(), Checkout: checkout.Root, GitDir: checkout.GitDir, MaxLanes: c.Settings.MaxLanes,
+		CreatedAt: time.Now().UTC(), Checkout: checkout.Root, GitDir: checkout.GitDir, MaxLanes: c.Settings.MaxLanes, ContextMode: c.Settings.ContextMode,
 	}
 	var group errgroup.Group
 	group.Go(func() error { return BadInput(checkout.CheckVersion(ctx)) })

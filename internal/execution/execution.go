@@ -145,6 +145,22 @@ func (x *Execution) Lease(ctx context.Context, name string) (*workspace.Workspac
 // Workspace is Lease without taking one.
 func (x *Execution) Workspace(name string) *workspace.Workspace { return x.pool.Find(x.request(name)) }
 
+// WorkOf gives the launch whose work stands for a lane: its last of this execution, or else the one on record.
+func (x *Execution) WorkOf(lane int) (*store.Launch, error) {
+	id, before := x.Plan.Tasks[lane].ID, x.Submission.Lanes[lane]
+	number, err := x.Run().LastLaunch(id)
+	if err != nil {
+		return nil, err
+	} else if number == before.Launches {
+		number = before.Current
+	}
+	launch, err := x.Run().Launch(id, number)
+	if launch == nil && err == nil {
+		err = fmt.Errorf("the state of launch %d of %s is missing", number, id)
+	}
+	return launch, err
+}
+
 // HoldBackend keeps lanes of a backend from starting for a time.
 func (x *Execution) HoldBackend(name string, hold store.Hold) error {
 	return store.PutHold(x.home, name, hold)

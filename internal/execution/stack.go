@@ -43,7 +43,7 @@ func (x *Execution) Stacker() *Stacker {
 // Launch gives the launch in which a lane succeeded.
 func (s *Stacker) Launch(lane int) (launch *store.Launch, err error) {
 	if s.launches[lane] == nil {
-		s.launches[lane], err = s.x.Run().LatestLaunch(s.x.Plan.Tasks[lane].ID)
+		s.launches[lane], err = s.x.WorkOf(lane)
 	}
 	return s.launches[lane], err
 }

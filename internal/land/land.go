@@ -162,7 +162,7 @@ func (l *lander) candidate(ctx context.Context, tip git.Hash, landed record.Land
 		return "", err
 	}
 	verdict, err := merge.Verify(ctx, l.x, merge.Trial{
-		Dir: l.x.Store.TrialDir(record.PhaseLanding, 1, commit), Ref: l.x.Store.LandingRef(), Commit: commit, Lanes: l.lanes,
+		Dir: l.x.Store.TrialDir(record.PhaseLanding, 1, 1, commit), Ref: l.x.Store.LandingRef(), Commit: commit, Lanes: l.lanes,
 	})
 	if err != nil {
 		return "", err

@@ -41,6 +41,10 @@ type Request struct {
 	Attempt int `json:"attempt"`
 	// StartFrom are the writers whose work the lane starts with.
 	StartFrom *bitset.BitSet `json:"start_from"`
+	// Late are those of them that come last.
+	Late []int `json:"late,omitempty"`
+	// Rejection is set if the lane had passed its own checks before.
+	Rejection *Rejection `json:"rejection,omitempty"`
 	// Missing are the lanes before it that are not a success.
 	Missing *bitset.BitSet `json:"missing,omitempty"`
 	// Final says that no further launch follows if a crash cuts this one short.
@@ -88,6 +92,15 @@ func Run(ctx context.Context, x *execution.Execution, request Request) (record.L
 	} else if l.state.Status.GoesOn() {
 		return state, nil
 	}
+	if own := l.state.Work.Report; own != nil && l.task.Role.Reviews {
+		state.AtFault = own.AtFault
+	}
+	earlier, err := l.earlierAttempt()
+	if err != nil {
+		return state, err
+	}
+	state.SameTree = l.isOwn(earlier) && earlier.Tree == l.state.Tree
+	state.Repeated = state.SameTree && earlier.Outcome == l.state.Outcome
 	return state, l.workspace.Release()
 }
 

@@ -14,6 +14,7 @@ import (
 	"lanes/internal/execution"
 	"lanes/internal/plan"
 	"lanes/internal/process"
+	"lanes/internal/recall"
 	"lanes/internal/record"
 	"lanes/internal/store"
 	"lanes/internal/workspace"
@@ -30,13 +31,16 @@ func (l *launch) prepare(ctx context.Context) error {
 		return execution.ErrStopped
 	}
 	previous, err := l.x.Run().Launch(l.task.ID, l.request.Number-1)
+	if err == nil {
+		err = l.reject(previous)
+	}
 	if err != nil {
 		return err
 	}
 	state := &store.Launch{Launch: record.Launch{
 		Number: l.request.Number, Attempt: l.request.Attempt, Outcome: undecided, StartedAt: time.Now().UTC(),
 	}}
-	lanes := l.x.Graph.InOrder(l.request.StartFrom)
+	lanes := l.x.Graph.InMergeOrder(l.request.StartFrom, l.request.Late)
 	start, merged, err := l.x.Stacker().StartFrom(ctx, lanes)
 	if conflict, ok := errors.AsType[*execution.ConflictError](err); ok {
 		l.state = state
@@ -50,8 +54,8 @@ func (l *launch) prepare(ctx context.Context) error {
 		}
 	}
 	state.Start, state.Includes, state.Baseline = start, l.x.Graph.IDs(lanes), workspace.Baseline{Commit: start}
-	if l.continues(previous, state) {
-		l.inherit(previous, state)
+	if err := l.inherit(ctx, previous, state); err != nil {
+		return err
 	}
 	if !state.Resumes {
 		if state.Generation, err = l.workspace.Reset(ctx, l.x.Source, state.Baseline.Commit); err != nil {
@@ -70,37 +74,6 @@ func (l *launch) prepare(ctx context.Context) error {
 	return l.store()
 }
 
-// continues reports whether the launch goes on from the files of the one before.
-// A command never does: it cannot know what it had done.
-func (l *launch) continues(previous, state *store.Launch) bool {
-	if previous == nil || !l.backend.Traits().Agent || previous.Start != state.Start || previous.Work.Commit == "" {
-		return false
-	}
-	if previous.Attempt == state.Attempt {
-		return true
-	}
-	sameExecution := previous.Number > l.x.Submission.Lanes[l.request.Lane].Launches
-	return sameExecution && l.task.Writes() && l.task.Context != plan.ContextClean
-}
-
-func (l *launch) inherit(previous, state *store.Launch) {
-	sameAttempt := previous.Attempt == state.Attempt
-	if previous.Session != "" && (sameAttempt || l.task.Context != plan.ContextHandoff) {
-		state.Session, state.Earlier = previous.Session, previous.Earlier.Plus(previous.Usage)
-	}
-	if sameAttempt {
-		state.Malformed = previous.Malformed
-	}
-	if previous.Status == record.LaunchLimited {
-		state.Limits = previous.Limits
-	}
-	if sameAttempt && previous.SetUp && l.workspace.Holds(previous.Generation) {
-		state.Resumes, state.SetUp, state.Generation, state.Baseline = true, true, previous.Generation, previous.Baseline
-	} else {
-		state.Baseline.Commit = previous.Work.Commit
-	}
-}
-
 func (l *launch) writeBrief(ctx context.Context, previous *store.Launch) error {
 	b := brief.Brief{
 		Plan: l.x.Plan, Task: l.task, Workspace: l.workspace.Dir(), Start: l.state.Start, Packet: l.x.Manifest.Packets[l.task.TaskPacket],
@@ -108,23 +81,14 @@ func (l *launch) writeBrief(ctx context.Context, previous *store.Launch) error {
 	inherited := l.state.Resumes || l.state.Baseline.Commit != l.state.Start
 	if previous != nil && previous.Attempt == l.state.Attempt {
 		b.Interrupted, b.Malformed = inherited && previous.Status != record.LaunchMisreported, l.state.Malformed
-	} else if previous != nil && previous.Reason != "" && l.task.Context != plan.ContextClean {
-		b.Previous = &brief.Attempt{Outcome: previous.Outcome, InWorkspace: inherited}
-		if i := slices.IndexFunc(previous.Work.Checks, func(check record.Check) bool { return check.ExitCode != 0 }); i >= 0 {
-			b.Previous.Check = &previous.Work.Checks[i]
+	}
+	if asked := l.x.Submission.FollowUp; asked != nil {
+		if id := l.x.Plan.Tasks[asked.Lane].ID; id == l.task.ID || slices.Contains(l.task.DependsOn, id) {
+			b.FollowUp = &brief.FollowUp{Lane: id, Text: asked.Text}
 		}
 	}
-	index := l.x.Plan.Index()
-	for _, id := range l.task.DependsOn {
-		if l.request.Missing != nil && l.request.Missing.Test(uint(index[id])) {
-			b.Missing = append(b.Missing, id)
-			continue
-		}
-		dependency, err := l.x.Run().LatestLaunch(id)
-		if err != nil {
-			return err
-		}
-		b.Dependencies = append(b.Dependencies, brief.Dependency{Task: &l.x.Plan.Tasks[index[id]], Work: dependency.Work})
+	if err := errors.Join(l.recallInto(&b, inherited), l.dependenciesInto(&b)); err != nil {
+		return err
 	}
 	if l.task.Role.Reviews && l.state.Start != l.x.Manifest.Base {
 		b.PatchFile = filepath.Join(l.workspace.Scratch(), patchFile)
@@ -136,10 +100,52 @@ func (l *launch) writeBrief(ctx context.Context, previous *store.Launch) error {
 	if err != nil {
 		return err
 	}
+	content = l.x.Env.Redact(content) // evidence and reports quote output
 	if err := os.MkdirAll(l.dir, 0o700); err != nil {
 		return err
 	}
 	return errors.Join(os.WriteFile(l.path(execution.BriefFile), []byte(content), 0o600), l.workspace.WriteScratch(execution.BriefFile, []byte(content)))
+}
+
+// recallInto adds what the launch is to know of the attempt before.
+func (l *launch) recallInto(b *brief.Brief, inWorkspace bool) error {
+	used := recall.Current
+	if l.state.Context != nil {
+		used = l.state.Context.Used
+	} else if l.task.Context == plan.ContextClean || l.task.Role.Reviews {
+		used = recall.Clean
+	}
+	earlier, err := l.earlierAttempt()
+	if earlier == nil || used == recall.Clean {
+		return err
+	}
+	if earlier.Reason != "" {
+		b.Previous = &brief.Attempt{Outcome: earlier.Outcome, Objections: earlier.Objections, InWorkspace: inWorkspace}
+		if i := slices.IndexFunc(earlier.Work.Checks, func(check record.Check) bool { return check.ExitCode != 0 }); i >= 0 {
+			b.Previous.Check = &earlier.Work.Checks[i]
+		}
+	}
+	if used == recall.Handoff {
+		b.Handoff = &earlier.Work
+	}
+	return nil
+}
+
+func (l *launch) dependenciesInto(b *brief.Brief) error {
+	index := l.x.Plan.Index()
+	for _, id := range l.task.DependsOn {
+		if l.request.Missing != nil && l.request.Missing.Test(uint(index[id])) {
+			b.Missing = append(b.Missing, id)
+			continue
+		}
+		dependency, err := l.x.WorkOf(index[id])
+		if err != nil {
+			return err
+		}
+		task := &l.x.Plan.Tasks[index[id]]
+		b.Dependencies = append(b.Dependencies, brief.Dependency{Task: task, Packet: l.x.Manifest.Packets[task.TaskPacket], Work: dependency.Work})
+	}
+	return nil
 }
 
 // writePatch gives a reviewer, which has no shell, the changes to judge.

@@ -52,7 +52,7 @@ func (l *launch) save(ctx context.Context, outcome record.Outcome) error {
 	}
 	paths := git.Paths(changes)
 	work.Files, work.FileCount = printable(paths[:min(len(paths), record.MaxFiles)]), len(paths)
-	state.Ref, state.SavedAt = work.Ref, now
+	work.Launch, state.Ref, state.Tree, state.SavedAt = state.Number, work.Ref, snapshot.Tree, now
 	if outcome == undecided {
 		outcome = judgeDiff(l.task, paths, snapshot.Submodules)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"lanes/internal/backend"
@@ -58,6 +59,9 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	if err != nil {
 		return undecided, err
 	}
+	if err := l.confirmContext(result.Session); err != nil {
+		return undecided, err
+	}
 	resumed := l.state.Session != ""
 	if result.Session != "" || result.SessionGone {
 		l.state.Session = result.Session
@@ -79,6 +83,14 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	default:
 		return outcome, nil
 	}
+}
+
+func (l *launch) confirmContext(session string) error {
+	earlier, err := l.earlierAttempt()
+	if earlier != nil && l.state.Context != nil {
+		l.state.Context = new(l.state.Context.Confirm(earlier.Session, session))
+	}
+	return err
 }
 
 func (l *launch) remains(exit process.Exit) backend.Remains {
@@ -113,15 +125,24 @@ func (l *launch) takeReport(full *report.Report) error {
 		return nil
 	}
 	capped, cut := full.Capped()
+	// A name that is no lane under review leaves it open who is meant, and so the verdict is about all.
+	if slices.ContainsFunc(capped.AtFault, func(id string) bool { return !l.reviews(id) }) {
+		capped.AtFault = nil
+	}
+	capped.AtFault = slices.Compact(slices.Sorted(slices.Values(capped.AtFault)))
 	work := &l.state.Work
 	work.Report, work.ReportCut, work.Summary = &capped, cut, capped.Summary
 	if l.task.Role.Reviews {
-		work.Verdict = capped.Verdict
+		work.Verdict, l.state.Verdict = capped.Verdict, capped.Verdict
 	}
 	if cut {
 		return statefile.Write(l.path(FullReportFile), full)
 	}
 	return nil
+}
+
+func (l *launch) reviews(id string) bool {
+	return slices.Contains(l.x.Graph.IDs(l.x.Graph.InOrder(l.x.Graph.Nodes[l.request.Lane].Reviews)), id)
 }
 
 func (l *launch) outcomeOf(exit process.Exit, result backend.Result) record.Outcome {

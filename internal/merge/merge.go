@@ -22,6 +22,7 @@ import (
 // the same commits and trials in the same order, and so finds their stored verdicts.
 type merger struct {
 	x       *execution.Execution
+	round   int
 	stacker *execution.Stacker
 	trials  map[string]tried // by their trialKey
 }
@@ -31,11 +32,24 @@ type tried struct {
 	verdict Verdict
 }
 
+// Request is one round of the merge.
+type Request struct {
+	// Round counts from 1. There is a further one after lanes were repaired.
+	Round int `json:"round"`
+	// Writers are those that are a success so far, and Kept those of them that are in a verified result.
+	Writers *bitset.BitSet `json:"writers"`
+	Kept    *bitset.BitSet `json:"kept"`
+	// Late are merged after all others.
+	Late []int `json:"late,omitempty"`
+}
+
 // Run merges and verifies the writers, and points the result branch at what passed.
-func Run(ctx context.Context, x *execution.Execution, writers *bitset.BitSet) (store.Merge, error) {
-	outcome, err := x.Store.OnceMerged(func() (store.Merge, error) {
-		m := &merger{x: x, stacker: x.Stacker(), trials: map[string]tried{}}
-		outcome, err := m.run(ctx, x.Graph.InOrder(writers))
+func Run(ctx context.Context, x *execution.Execution, request Request) (store.Merge, error) {
+	outcome, err := x.Store.OnceMerged(request.Round, func() (store.Merge, error) {
+		m := &merger{x: x, round: request.Round, stacker: x.Stacker(), trials: map[string]tried{}}
+		// What is kept comes first, and nothing that is new can put it out.
+		kept := x.Graph.InMergeOrder(request.Kept, request.Late)
+		outcome, err := m.run(ctx, append(kept, x.Graph.InMergeOrder(request.Writers.Difference(request.Kept), request.Late)...), len(kept))
 		if errors.Is(err, execution.ErrStopped) {
 			return store.Merge{Stopped: true, Detail: "The run was cancelled before its merged work was verified."}, nil
 		}
@@ -47,22 +61,18 @@ func Run(ctx context.Context, x *execution.Execution, writers *bitset.BitSet) (s
 	return outcome, x.Workspace(execution.Verification).Release()
 }
 
-func (m *merger) run(ctx context.Context, writers []int) (store.Merge, error) {
+func (m *merger) run(ctx context.Context, writers []int, trusted int) (store.Merge, error) {
 	s := &selection{
-		order:  writers,
+		order: writers, trusted: trusted,
 		try:    func(lanes []int) (*fault, error) { return m.try(ctx, lanes, false) },
 		accept: func(lanes []int) (*fault, error) { return m.try(ctx, lanes, true) },
 		needs:  func(lane, other int) bool { return m.x.Graph.Nodes[lane].Needs.Test(uint(other)) },
-	}
-	// The lanes of a standing result come first, and nothing that is new can put them out.
-	for s.trusted < len(writers) && m.x.Submission.Lanes[writers[s.trusted]].Settled {
-		s.trusted++
 	}
 	if err := s.run(); err != nil {
 		return store.Merge{}, err
 	}
 	outcome := store.Merge{LeftOut: m.explain(s.culprits)}
-	if len(s.kept) == s.trusted {
+	if len(s.kept) == s.trusted || m.x.Submission.AllOrNothing() && len(s.culprits) > 0 {
 		return outcome, nil
 	}
 	final := m.trials[trialKey(s.kept, false)]
@@ -101,7 +111,7 @@ func (m *merger) try(ctx context.Context, lanes []int, acceptanceOnly bool) (*fa
 			return nil, err
 		}
 		t.verdict, err = Verify(ctx, m.x, Trial{
-			Dir: m.x.Store.TrialDir(record.PhaseVerification, len(m.trials)+1, t.commit), Ref: m.x.Store.MergeRef(),
+			Dir: m.x.Store.TrialDir(record.PhaseVerification, m.round, len(m.trials)+1, t.commit), Ref: m.x.Store.MergeRef(),
 			Commit: t.commit, Lanes: lanes, AcceptanceOnly: acceptanceOnly,
 		})
 		if err != nil {
@@ -156,6 +166,11 @@ func (m *merger) publish(ctx context.Context, verified tried) (*record.Result, e
 	earlier, err := m.x.Run().Results()
 	if err != nil {
 		return nil, err
+	}
+	if merged, err := m.x.Store.Merge(); err != nil {
+		return nil, err
+	} else if merged != nil && merged.Result != nil {
+		earlier = append(earlier, *merged.Result)
 	}
 	var ours git.Hash
 	if len(earlier) > 0 {

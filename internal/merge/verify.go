@@ -154,7 +154,7 @@ func newVerifier(x *execution.Execution, trial Trial) (*verifier, error) {
 
 func (v *verifier) addLane(lane int) error {
 	task := &v.x.Plan.Tasks[lane]
-	launch, err := v.x.Run().LatestLaunch(task.ID)
+	launch, err := v.x.WorkOf(lane)
 	if err != nil {
 		return err
 	}

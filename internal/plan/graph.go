@@ -19,8 +19,10 @@ type Graph struct {
 
 // Node is one lane of a Graph.
 type Node struct {
-	ID     string `json:"id"`
-	Writes bool   `json:"writes,omitempty"`
+	ID      string `json:"id"`
+	Writes  bool   `json:"writes,omitempty"`
+	Gathers bool   `json:"gathers,omitempty"`
+	Command bool   `json:"command,omitempty"`
 	// Needs are the lanes that have to succeed for this one to run: its dependencies and theirs, unless its role gathers.
 	Needs *bitset.BitSet `json:"needs"`
 	// Follows are the lanes that have to end before this one starts: those that
@@ -38,7 +40,8 @@ func (p *Plan) Graph(first ...int) Graph {
 	graph := Graph{Nodes: make([]Node, len(p.Tasks)), Order: launchOrder(dependencies, first)}
 	for placed, lane := range graph.Order {
 		task := &p.Tasks[lane]
-		node := Node{ID: task.ID, Writes: task.Writes(), Needs: new(bitset.BitSet), Follows: new(bitset.BitSet), Reviews: new(bitset.BitSet)}
+		node := Node{ID: task.ID, Writes: task.Writes(), Gathers: task.Role.Gathers, Command: task.IsCommand(),
+			Needs: new(bitset.BitSet), Follows: new(bitset.BitSet), Reviews: new(bitset.BitSet)}
 		for _, dependency := range dependencies[lane] {
 			if !task.Role.Gathers {
 				node.Needs.Set(uint(dependency)).InPlaceUnion(graph.Nodes[dependency].Needs)
@@ -77,6 +80,16 @@ func (p *Plan) overlaps() []*bitset.BitSet {
 // InOrder lists the lanes of a set in the graph's order.
 func (g Graph) InOrder(lanes *bitset.BitSet) []int {
 	return slices.DeleteFunc(slices.Clone(g.Order), func(lane int) bool { return !lanes.Test(uint(lane)) })
+}
+
+// MergeOrder is the graph's order with the late lanes moved to its end.
+func MergeOrder(order, late []int) []int {
+	return append(slices.DeleteFunc(slices.Clone(order), func(lane int) bool { return slices.Contains(late, lane) }), late...)
+}
+
+// InMergeOrder is InOrder by the MergeOrder.
+func (g Graph) InMergeOrder(lanes *bitset.BitSet, late []int) []int {
+	return Graph{Order: MergeOrder(g.Order, late)}.InOrder(lanes)
 }
 
 // IDs gives the ids of lanes.

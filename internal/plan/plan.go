@@ -53,6 +53,9 @@ const (
 	ContextClean   Context = "clean"
 )
 
+// Contexts lists them.
+var Contexts = []Context{ContextAuto, ContextCurrent, ContextHandoff, ContextClean}
+
 // Plan is a valid plan with every default filled in.
 type Plan struct {
 	Goal          string         `json:"goal"`

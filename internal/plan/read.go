@@ -133,7 +133,7 @@ func (t *Task) read(v yamlfile.Value, roles role.Set, globs *patternReader) erro
 		"attempts":           yamlfile.Count(&t.Attempts),
 		"timeout":            yamlfile.Duration(&t.Timeout),
 		"idle_timeout":       yamlfile.Duration(&t.IdleTimeout),
-		"context":            yamlfile.OneOf(&t.Context, ContextAuto, ContextCurrent, ContextHandoff, ContextClean),
+		"context":            yamlfile.OneOf(&t.Context, Contexts...),
 		"slug":               yamlfile.Text(&t.Slug),
 		"task_packet":        yamlfile.Text(&t.TaskPacket),
 	})

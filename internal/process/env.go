@@ -3,6 +3,7 @@ package process
 import (
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -27,6 +28,19 @@ func (e Env) Without(drop func(name string) bool) Env {
 		name, _, _ := strings.Cut(entry, "=")
 		return drop(name)
 	})
+}
+
+var secretName = regexp.MustCompile(`(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$`)
+
+// Redact replaces in s the value of each variable that is named like a secret.
+func (e Env) Redact(s string) string {
+	const shortest = 8 // anything shorter would be found in ordinary words
+	for _, entry := range e {
+		if name, value, _ := strings.Cut(entry, "="); len(value) >= shortest && secretName.MatchString(name) {
+			s = strings.ReplaceAll(s, value, "$"+name)
+		}
+	}
+	return s
 }
 
 // LookPath finds a program on the environment's PATH, or gives "". Relative

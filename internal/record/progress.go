@@ -18,6 +18,8 @@ type Progress struct {
 	// Fault is a failure of the engine's own, outside any lane.
 	Fault     string     `json:"fault,omitempty"`
 	Decisions []Decision `json:"decisions,omitempty"`
+	// Late are the lanes that were run again on top of what a merge had kept, in their order.
+	Late []int `json:"late,omitempty"`
 	// Lanes is in plan order, and empty until preflight has passed.
 	Lanes []LaneState `json:"lanes,omitempty"`
 }
@@ -27,6 +29,15 @@ type Progress struct {
 type LaneState struct {
 	Outcome
 	Verdict report.Verdict `json:"verdict,omitempty"`
+	// AtFault are the lanes that a FAIL is about. Without any it is about all that were reviewed.
+	AtFault []string `json:"at_fault,omitempty"`
+	// SameTree says that its last attempt left the same files as the one before, and Repeated that it failed the same way too.
+	SameTree bool `json:"same_tree,omitempty"`
+	Repeated bool `json:"repeated,omitempty"`
+	// Merged marks a writer that is in a result of this execution.
+	Merged bool `json:"merged,omitempty"`
+	// Current is the launch whose work stands from an earlier execution.
+	Current int `json:"current,omitempty"`
 	// Launches and Attempts count those of all executions.
 	Launches int `json:"launches,omitempty"`
 	Attempts int `json:"attempts,omitempty"`
@@ -39,6 +50,16 @@ type LaneState struct {
 
 // Succeeded reports whether the lane is a success so far.
 func (s LaneState) Succeeded() bool { return s.Status == LaneSuccess }
+
+// Blames reports whether a reviewer that gave no PASS holds it against a writer.
+func (s LaneState) Blames(writer string) bool {
+	return !s.Succeeded() || s.Verdict != report.Fail || len(s.AtFault) == 0 || slices.Contains(s.AtFault, writer)
+}
+
+// AllNewSucceeded reports whether every lane is a success that does not stand from an earlier execution.
+func (p Progress) AllNewSucceeded() bool {
+	return !slices.ContainsFunc(p.Lanes, func(s LaneState) bool { return !s.Settled && !s.Succeeded() })
+}
 
 // Status derives the run's status from every lane.
 func (p Progress) Status() RunStatus {

@@ -9,6 +9,7 @@ import (
 
 	"lanes/internal/git"
 	"lanes/internal/plan"
+	"lanes/internal/recall"
 	"lanes/internal/report"
 )
 
@@ -38,7 +39,11 @@ type Run struct {
 	Decisions []Decision `json:"decisions,omitempty"`
 	Warnings  []string   `json:"warnings,omitempty"`
 
-	// Execution counts from 1. Each retry and each landing is a further one.
+	FollowUps []FollowUp `json:"follow_ups,omitempty"`
+	// Order has the lanes' ids in the order of merging.
+	Order []string `json:"order,omitempty"`
+
+	// Execution counts from 1. Each retry, follow-up and landing is a further one.
 	Execution int       `json:"execution"`
 	CreatedAt time.Time `json:"created_at"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
@@ -68,6 +73,14 @@ type Landing struct {
 	Checks []Check `json:"checks,omitempty"`
 }
 
+// FollowUp is more work that the user gave a lane.
+type FollowUp struct {
+	Lane      string `json:"lane"`
+	Text      string `json:"text"`
+	Execution int    `json:"execution"`
+	Kept      bool   `json:"kept"`
+}
+
 // Lane is the record of one lane. Its Work is that of its last launch.
 type Lane struct {
 	ID      string `json:"id"`
@@ -82,6 +95,8 @@ type Lane struct {
 	Attempts int       `json:"attempts"`
 	Work
 	Usage Usage `json:"usage"`
+	// Context is that of its last launch.
+	Context *recall.Decision `json:"context,omitempty"`
 	// Launches has every start of the lane's process, the oldest first.
 	Launches []Launch `json:"launches,omitempty"`
 }
@@ -108,6 +123,8 @@ const MaxFiles = 500
 
 // Work is what a launch produced.
 type Work struct {
+	// Launch is its number.
+	Launch int      `json:"launch,omitempty"`
 	Ref    string   `json:"ref,omitempty"`
 	Commit git.Hash `json:"commit,omitempty"`
 	// OwnCommits is the ref of the commits and stashes that the lane made by itself.
@@ -128,10 +145,13 @@ type Launch struct {
 	Number  int `json:"number"`
 	Attempt int `json:"attempt"`
 	Outcome
-	Ref       string    `json:"ref,omitempty"`
-	Usage     Usage     `json:"usage"`
-	StartedAt time.Time `json:"started_at"`
-	EndedAt   time.Time `json:"ended_at,omitzero"`
+	Ref     string         `json:"ref,omitempty"`
+	Usage   Usage          `json:"usage"`
+	Verdict report.Verdict `json:"verdict,omitempty"`
+	// Context is what a further attempt or follow-up remembered, and why.
+	Context   *recall.Decision `json:"context,omitempty"`
+	StartedAt time.Time        `json:"started_at"`
+	EndedAt   time.Time        `json:"ended_at,omitzero"`
 }
 
 // Check is a command that the engine ran, with the end of its real output.

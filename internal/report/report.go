@@ -63,6 +63,7 @@ var (
 type Report struct {
 	Status     Status     `json:"status" jsonschema:"Whether you did all of the task. A finished review is a success whatever its verdict."`
 	Verdict    Verdict    `json:"verdict,omitempty" jsonschema:"For reviewers: whether the work may be kept."`
+	AtFault    []string   `json:"at_fault,omitempty" jsonschema:"With the verdict FAIL on several lanes: the ids of those at fault, if the others may be kept."`
 	Confidence Confidence `json:"confidence,omitempty"`
 	Summary    string     `json:"summary" jsonschema:"Two or three sentences: what you did or found."`
 	Scope      []string   `json:"scope,omitempty" jsonschema:"What you inspected."`
@@ -158,7 +159,7 @@ func (r Report) Capped() (capped Report, cut bool) {
 		}
 		return kept
 	}
-	capped = Report{Status: r.Status, Verdict: r.Verdict, Confidence: r.Confidence, Summary: take(r.Summary)}
+	capped = Report{Status: r.Status, Verdict: r.Verdict, AtFault: r.AtFault, Confidence: r.Confidence, Summary: take(r.Summary)}
 	for _, f := range r.Findings {
 		if f = (Finding{take(f.Finding), take(f.Evidence)}); f != (Finding{}) {
 			capped.Findings = append(capped.Findings, f)

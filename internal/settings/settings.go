@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"lanes/internal/recall"
 	"lanes/internal/role"
 	"lanes/internal/yamlfile"
 )
@@ -56,8 +57,9 @@ type Program struct {
 type Settings struct {
 	DelegationPolicy DelegationPolicy
 	// Backend runs the agent tasks that name none.
-	Backend  string
-	Backends map[string]Backend
+	Backend     string
+	Backends    map[string]Backend
+	ContextMode recall.Mode
 	// MaxLanes bounds the lanes that run at once, across all runs.
 	MaxLanes    int
 	Confinement Confinement
@@ -72,7 +74,7 @@ type Settings struct {
 func Load(path, userHome string) (Settings, error) {
 	s := Settings{
 		DelegationPolicy: Ask, Backend: "claude", Backends: map[string]Backend{},
-		MaxLanes: 16, Confinement: ConfineIfPossible, IdleExit: 15 * time.Minute,
+		ContextMode: recall.Ask, MaxLanes: 16, Confinement: ConfineIfPossible, IdleExit: 15 * time.Minute,
 	}
 	root, err := yamlfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -99,6 +101,7 @@ func Load(path, userHome string) (Settings, error) {
 		"delegation_policy": yamlfile.OneOf(&s.DelegationPolicy, Ask, Auto),
 		"backend":           yamlfile.Text(&s.Backend),
 		"backends":          func(v yamlfile.Value) error { return s.readBackends(v, paths) },
+		"context_mode":      yamlfile.OneOf(&s.ContextMode, recall.Off, recall.Ask, recall.Auto),
 		"max_lanes":         yamlfile.Count(&s.MaxLanes),
 		"confinement":       yamlfile.OneOf(&s.Confinement, ConfineIfPossible, ConfineRequired, ConfineOff),
 		"writable":          paths(&s.Writable),

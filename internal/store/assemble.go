@@ -30,6 +30,9 @@ func (e Execution) Assemble(submission *Submission, manifest *preflight.Manifest
 	} else if run, err = e.assembleWork(submission, manifest, progress, deref(previous)); err != nil {
 		return nil, err
 	}
+	if submission.FollowUp != nil {
+		run = withFollowUp(run, deref(previous), submission.FollowUp, e.Number, progress)
+	}
 	run.Phase, run.Execution = progress.Phase, e.Number
 	run.Decisions = slices.Concat(deref(previous).Decisions, progress.Decisions)
 	run.Detail = cmp.Or(progress.Fault, run.Detail)
@@ -38,6 +41,25 @@ func (e Execution) Assemble(submission *Submission, manifest *preflight.Manifest
 		run.Landing = landing
 	}
 	return run, err
+}
+
+// withFollowUp puts a follow-up on the record. One that is all or nothing, and has failed, leaves only its launches there.
+func withFollowUp(run *record.Run, previous record.Run, asked *FollowUp, execution int, progress record.Progress) *record.Run {
+	ended, lane := progress.Phase == record.PhaseEnded, run.Lanes[asked.Lane]
+	entry := record.FollowUp{Lane: lane.ID, Text: asked.Text, Execution: execution, Kept: ended && lane.Status == record.LaneSuccess}
+	if ended && asked.AllOrNothing && !progress.AllNewSucceeded() {
+		entry.Kept, previous.Usage, previous.Lanes = false, run.Usage, slices.Clone(previous.Lanes)
+		for i, now := range slices.Backward(run.Lanes) {
+			kept := &previous.Lanes[i]
+			kept.Launches, kept.Attempts, kept.Usage = now.Launches, now.Attempts, now.Usage
+			if !progress.Lanes[i].Settled && now.Status != record.LaneSuccess && (i == asked.Lane || lane.Status == record.LaneSuccess) {
+				previous.Detail = fmt.Sprintf("The follow-up was not kept, and the run is as before: %s ended as %s %s: %s", now.ID, now.Status, now.Reason, now.Detail)
+			}
+		}
+		run = &previous
+	}
+	run.FollowUps = append(slices.Clone(previous.FollowUps), entry)
+	return run
 }
 
 func statesBeforePreflight(submission *Submission, progress record.Progress) []record.LaneState {
@@ -55,10 +77,13 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 	run := &record.Run{
 		ID: e.Run.ID, Goal: manifest.Plan.Goal, Status: progress.Status(), WorkMode: manifest.WorkMode,
 		Digest: submission.Digest, Base: manifest.Base, Confined: submission.Sandbox.Active(),
-		Result: submission.Standing, Landing: previous.Landing, CreatedAt: cmp.Or(previous.CreatedAt, submission.CreatedAt),
+		FollowUps: previous.FollowUps, Result: submission.Standing, Landing: previous.Landing, CreatedAt: cmp.Or(previous.CreatedAt, submission.CreatedAt),
 	}
 	if submission.Start != manifest.Base {
 		run.Uncommitted = submission.Start
+	}
+	for _, lane := range plan.MergeOrder(submission.Order, progress.Late) {
+		run.Order = append(run.Order, manifest.Plan.Tasks[lane].ID)
 	}
 	stored, err := e.Merge()
 	if err != nil {
@@ -122,10 +147,10 @@ func assembleLane(task *plan.Task, lane record.Lane, state record.LaneState, lau
 	lane.Launches = slices.Clone(lane.Launches)
 	for _, launch := range launches {
 		lane.Launches = append(lane.Launches, launch.Launch)
-		lane.Work, lane.Attempts, lane.Usage = launch.Work, launch.Attempt, lane.Usage.Plus(launch.Usage)
+		lane.Work, lane.Attempts, lane.Context, lane.Usage = launch.Work, launch.Attempt, launch.Context, lane.Usage.Plus(launch.Usage)
 	}
 	lane.Verdict = cmp.Or(state.Verdict, lane.Verdict) // a person may have given it
-	if leftOut.Status == state.Status {
+	if leftOut.Status == state.Status && leftOut.Reason == state.Reason {
 		lane.Outcome = leftOut.Outcome
 		if leftOut.Check != nil {
 			lane.Checks = append(slices.Clone(lane.Checks), *leftOut.Check)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"lanes/internal/home"
 	"lanes/internal/plan"
 	"lanes/internal/process"
+	"lanes/internal/recall"
 	"lanes/internal/record"
 	"lanes/internal/statefile"
 )
@@ -23,7 +25,7 @@ const (
 	submissionFile = "submission.json"
 	envFile        = "env"
 	recordFile     = "record.json"
-	mergeFile      = "merge.json"
+	mergeFolder    = "merges"
 	landingFile    = "landing.json"
 )
 
@@ -73,6 +75,9 @@ type Submission struct {
 	// Standing is the result of earlier executions, where it still holds.
 	Standing *record.Result `json:"standing,omitempty"`
 
+	FollowUp    *FollowUp   `json:"follow_up,omitempty"`
+	ContextMode recall.Mode `json:"context_mode"`
+
 	// Checkout is the root of the user's working tree, and GitDir that tree's git directory.
 	Checkout string          `json:"checkout"`
 	GitDir   string          `json:"git_dir"`
@@ -81,6 +86,26 @@ type Submission struct {
 	MaxLanes int             `json:"max_lanes"`
 	Notes    []string        `json:"notes,omitempty"`
 }
+
+// FollowUp is more work for one lane.
+type FollowUp struct {
+	Lane    int          `json:"lane"`
+	Text    string       `json:"text"`
+	Context plan.Context `json:"context"`
+	// AllOrNothing says that the lane was a success, so the run stays as it was unless all goes well.
+	AllOrNothing bool `json:"all_or_nothing,omitempty"`
+}
+
+// Amend gives the facts as they are for the follow-up's first launch.
+func (f *FollowUp) Amend(facts recall.Facts) recall.Facts {
+	if facts.Isolated = false; f.Context != plan.ContextAuto { // a question to a reviewer is about what it has seen
+		facts.Chosen = f.Context
+	}
+	return facts
+}
+
+// AllOrNothing reports whether the execution is such a follow-up.
+func (s *Submission) AllOrNothing() bool { return s.FollowUp != nil && s.FollowUp.AllOrNothing }
 
 // ToRun lists the tasks whose lanes the execution is to run.
 func (s *Submission) ToRun(p *plan.Plan) []plan.Task {
@@ -140,10 +165,10 @@ func (e Execution) IsStopped(name string) bool { return statefile.Exists(e.path(
 // VerificationDir holds the execution's trials of merged work.
 func (e Execution) VerificationDir() string { return e.Run.path("verify", strconv.Itoa(e.Number)) }
 
-// TrialDir holds the nth trial of a step that verifies, on that commit.
-func (e Execution) TrialDir(step record.Phase, n int, commit git.Hash) string {
+// TrialDir holds the nth trial in a round of a step that verifies, on that commit.
+func (e Execution) TrialDir(step record.Phase, round, n int, commit git.Hash) string {
 	order := map[record.Phase]string{record.PhaseVerification: "1-merge", record.PhaseLanding: "2-landing"}
-	return filepath.Join(e.VerificationDir(), fmt.Sprintf("%s-%05d-%s", order[step], n, commit.Short()))
+	return filepath.Join(e.VerificationDir(), fmt.Sprintf("%s-%03d-%05d-%s", order[step], round, n, commit.Short()))
 }
 
 // MergeRef keeps the merge that is being verified from `git gc`, and then the result.
@@ -175,13 +200,30 @@ type LeftOut struct {
 	Check *record.Check `json:"check,omitempty"`
 }
 
-// OnceMerged gives the stored outcome of the merge, and calls merge if there is none.
-func (e Execution) OnceMerged(merge func() (Merge, error)) (Merge, error) {
-	return statefile.Once(e.path(mergeFile), merge)
+// OnceMerged gives the stored outcome of a round of the merge, and calls merge if there is none.
+func (e Execution) OnceMerged(round int, merge func() (Merge, error)) (Merge, error) {
+	return statefile.Once(e.path(mergeFolder, strconv.Itoa(round)), merge)
 }
 
-// Merge gives the stored outcome of the merge, or nil.
-func (e Execution) Merge() (*Merge, error) { return statefile.Read[Merge](e.path(mergeFile)) }
+// Merge gives what has come of the rounds so far, or nil. There is a further round after lanes were repaired.
+func (e Execution) Merge() (all *Merge, err error) {
+	for round := 1; ; round++ {
+		next, err := statefile.Read[Merge](e.path(mergeFolder, strconv.Itoa(round)))
+		if next == nil {
+			return all, err
+		}
+		if all != nil {
+			if next.Result == nil && all.Result != nil {
+				next.Result, next.Checks = all.Result, all.Checks
+			}
+			leftOut := map[int]LeftOut{}
+			maps.Copy(leftOut, all.LeftOut)
+			maps.Copy(leftOut, next.LeftOut)
+			next.LeftOut = leftOut
+		}
+		all = next
+	}
+}
 
 // Landing gives what PutLanding stored, or nil.
 func (e Execution) Landing() (*record.Landing, error) {

@@ -4,7 +4,7 @@
 //	  location.json, lock, digests/<digest>, pool/
 //	  runs/<run>/
 //	    manifests/<digest>.json
-//	    executions/<n>/       submission.json, env, stopped/, merge.json, landing.json, record.json
+//	    executions/<n>/       submission.json, env, stopped/, merges/, landing.json, record.json
 //	    lanes/<lane>/<n>/     launch.json, the brief, and a job folder for each command
 //	    verify/<n>/<trial>/   the same for the verifications of execution n
 package store

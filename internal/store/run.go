@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"lanes/internal/git"
+	"lanes/internal/plan"
 	"lanes/internal/preflight"
+	"lanes/internal/recall"
 	"lanes/internal/record"
 	"lanes/internal/statefile"
 	"lanes/internal/workspace"
@@ -154,22 +156,25 @@ type Launch struct {
 	ResumeAt time.Time `json:"resume_at,omitzero"`
 	// Malformed is what was wrong with a report of this attempt. It gets one correction.
 	Malformed string `json:"malformed,omitempty"`
+	// Objections are what the reviewers that failed it have said.
+	Objections []string `json:"objections,omitempty"`
+	// Tree is the files that it left.
+	Tree git.Hash `json:"tree,omitempty"`
 	// SavedAt is when the launch's work went under its ref. It is zero until then.
 	SavedAt time.Time `json:"saved_at,omitzero"`
+}
+
+// Facts gives what decides whether the attempt after this launch goes on in its session.
+func (l *Launch) Facts(task *plan.Task, mode recall.Mode) recall.Facts {
+	return recall.Facts{
+		Mode: mode, Chosen: task.Context, Isolated: task.Role.Reviews, SameObjective: l.Reason != record.Dependency,
+		CanResume: l.Session != "", Tokens: l.Usage.InputTokens / max(1, l.Usage.ToolCalls),
+	}
 }
 
 // Launch gives the state of a launch, or nil if it has not begun.
 func (r Run) Launch(lane string, number int) (*Launch, error) {
 	return statefile.Read[Launch](r.launchFile(lane, number))
-}
-
-// LatestLaunch gives the last launch of a lane that has succeeded.
-func (r Run) LatestLaunch(lane string) (*Launch, error) {
-	number, err := r.LastLaunch(lane)
-	if err != nil {
-		return nil, err
-	}
-	return statefile.Require[Launch](r.launchFile(lane, number))
 }
 
 // PutLaunch stores the state of a launch.

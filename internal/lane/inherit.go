@@ -1,0 +1,129 @@
+package lane
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"lanes/internal/git"
+	"lanes/internal/recall"
+	"lanes/internal/record"
+	"lanes/internal/store"
+)
+
+// Rejection is why a lane that had passed its own checks is run again.
+type Rejection struct {
+	Reason record.Reason `json:"reason"`
+	// Reviewers are those that failed it.
+	Reviewers []int `json:"reviewers,omitempty"`
+}
+
+// reject puts on the record of the launch before why it was not kept.
+func (l *launch) reject(previous *store.Launch) error {
+	rejection := l.request.Rejection
+	if rejection == nil || previous == nil || previous.Status != record.LaneSuccess || l.task.Role.Reviews { // a verdict stays one on the commit that it was for
+		return nil
+	}
+	previous.Outcome = record.Failure(rejection.Reason, "work that it builds on was redone")
+	for _, reviewer := range rejection.Reviewers {
+		review, err := l.x.WorkOf(reviewer)
+		if err != nil {
+			return err
+		}
+		id := l.x.Plan.Tasks[reviewer].ID
+		previous.Detail = fmt.Sprintf("its reviewer %s did not pass it", id)
+		previous.Objections = append(previous.Objections, id+": "+review.Work.Summary)
+		if review.Work.Report != nil {
+			previous.Objections = append(previous.Objections, review.Work.Report.Details()...)
+		}
+	}
+	merge, err := l.x.Store.Merge()
+	if err != nil {
+		return err
+	}
+	if merge != nil && rejection.Reason != record.Dependency && merge.LeftOut[l.request.Lane].Reason == rejection.Reason {
+		out := merge.LeftOut[l.request.Lane]
+		if previous.Outcome = out.Outcome; out.Check != nil {
+			previous.Work.Checks = append(slices.Clone(previous.Work.Checks), *out.Check)
+		}
+	}
+	return l.x.Run().PutLaunch(l.task.ID, previous)
+}
+
+// followUp gives what the user has asked of the lane in this execution, or nil.
+func (l *launch) followUp() *store.FollowUp {
+	if asked := l.x.Submission.FollowUp; asked != nil && asked.Lane == l.request.Lane {
+		return asked
+	}
+	return nil
+}
+
+// isOwn reports whether a launch is one of this execution.
+func (l *launch) isOwn(other *store.Launch) bool {
+	return other != nil && other.Number > l.x.Submission.Lanes[l.request.Lane].Launches
+}
+
+// inherit gives a new launch the files and the session that it goes on from. A
+// command gets neither, since it cannot know what it had done, and a retry starts from the base.
+func (l *launch) inherit(ctx context.Context, previous, state *store.Launch) error {
+	if previous == nil || l.task.IsCommand() || !l.isOwn(previous) && l.followUp() == nil {
+		return nil
+	}
+	keepSession := func() {
+		state.Session, state.Earlier = previous.Session, previous.Earlier.Plus(previous.Usage)
+	}
+	if previous.Attempt == state.Attempt {
+		keepSession()
+		state.Context, state.Malformed = previous.Context, previous.Malformed
+		if previous.Status == record.LaunchLimited {
+			state.Limits = previous.Limits
+		}
+		if previous.SetUp && l.workspace.Holds(previous.Generation) {
+			state.Resumes, state.SetUp, state.Generation, state.Baseline = true, true, previous.Generation, previous.Baseline
+			return nil
+		}
+	} else {
+		facts := previous.Facts(l.task, l.x.Submission.ContextMode)
+		if asked := l.followUp(); asked != nil && !l.isOwn(previous) {
+			facts = asked.Amend(facts)
+		}
+		state.Context = new(recall.Decide(facts))
+		if state.Context.Used == recall.Current {
+			keepSession()
+		}
+		// A follow-up is more of the same work, whatever the agent remembers of it.
+		if !l.task.Writes() || state.Context.Used == recall.Clean && l.followUp() == nil {
+			return nil
+		}
+	}
+	return l.carryOver(ctx, previous, state)
+}
+
+// carryOver puts the changes of the launch before on the new one's start, unless they conflict with that.
+func (l *launch) carryOver(ctx context.Context, previous, state *store.Launch) (err error) {
+	if previous.Work.FileCount == 0 {
+		return nil
+	} else if previous.Start == state.Start {
+		state.Baseline.Commit = previous.Work.Commit
+		return nil
+	}
+	repo := l.x.Repo
+	var tree git.Hash
+	if tree, _, err = repo.Pick(ctx, state.Start, previous.Start, previous.Work.Commit); tree == "" {
+		return err
+	}
+	if state.Baseline.Commit, err = repo.Commit(ctx, tree, l.x.LaneStamp(l.request.Lane, previous.SavedAt), state.Start); err != nil {
+		return err
+	}
+	return repo.SetRef(ctx, l.x.Run().LaunchRef(l.task.ID, state.Number), state.Baseline.Commit)
+}
+
+// earlierAttempt gives the last launch of the attempt before this one, or nil.
+func (l *launch) earlierAttempt() (*store.Launch, error) {
+	for number := l.state.Number - 1; ; number-- {
+		earlier, err := l.x.Run().Launch(l.task.ID, number)
+		if earlier == nil || earlier.Attempt < l.state.Attempt {
+			return earlier, err
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package workflows
+
+import (
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"lanes/internal/lane"
+	"lanes/internal/record"
+	"lanes/internal/report"
+)
+
+// repairs gives writers that passed their own checks, and were then rejected by
+// a review or the merged verification, the attempts that they have left.
+type repairs struct {
+	*schedule
+	// left is how many attempts each lane may still use, and allowed how many it has in all.
+	left, allowed []int
+	// rejections say why each lane was last run again.
+	rejections []*lane.Rejection
+	// late are the lanes that start on top of what a merge has kept, in the order that they are merged after it.
+	late []int
+}
+
+func newRepairs(s *schedule, allowed []int) *repairs {
+	r := &repairs{schedule: s, left: make([]int, len(allowed)), allowed: allowed, rejections: make([]*lane.Rejection, len(allowed))}
+	for i, state := range s.lanes {
+		if state.Status == record.LanePending { // the others had their attempts in an earlier execution
+			r.left[i] = allowed[i]
+		}
+	}
+	return r
+}
+
+// kept are the writers that are in a verified result.
+func (r *repairs) kept() *bitset.BitSet { return r.writers().Difference(r.where(r.isUnmerged)) }
+
+func (r *repairs) startFrom(writer int) *bitset.BitSet {
+	if slices.Contains(r.late, writer) {
+		return r.schedule.startFrom(writer).Union(r.kept())
+	}
+	return r.schedule.startFrom(writer)
+}
+
+// canRepair is false once a lane has met the same rejection twice with the same files.
+func (r *repairs) canRepair(writer int) bool {
+	state, last := r.lanes[writer], r.rejections[writer]
+	return r.left[writer] > 0 && (!state.SameTree || last == nil || last.Reason != state.Reason)
+}
+
+// afterReview opens the writers that a reviewer has failed, and reports whether there were any.
+func (r *repairs) afterReview() bool {
+	objectors := make([][]int, len(r.lanes))
+	for reviewer, review := range r.lanes {
+		// A command objects by its exit code. An agent that crashed has given nothing to go by.
+		if !review.Settled && (review.Verdict == report.Fail || r.graph.Nodes[reviewer].Command && review.Reason == record.AgentError) {
+			for _, writer := range r.graph.InOrder(r.graph.Nodes[reviewer].Reviews) {
+				if r.lanes[writer].Reason == record.ReviewFailed && review.Blames(r.graph.Nodes[writer].ID) {
+					objectors[writer] = append(objectors[writer], reviewer)
+				}
+			}
+		}
+	}
+	mending := r.where(func(writer int, _ record.LaneState) bool { return objectors[writer] != nil && r.canRepair(writer) })
+	for _, writer := range r.graph.InOrder(mending) {
+		r.rejections[writer] = &lane.Rejection{Reason: record.ReviewFailed, Reviewers: objectors[writer]}
+	}
+	r.reopen(mending, false)
+	return mending.Any()
+}
+
+// afterMerge opens the writers that the merge has left out, and reports whether there were any.
+func (r *repairs) afterMerge(leftOut *bitset.BitSet, redBase bool) bool {
+	mending := r.where(func(writer int, state record.LaneState) bool {
+		return leftOut.Test(uint(writer)) && state.Reason != record.Dependency && r.canRepair(writer)
+	})
+	if mending.None() {
+		return false
+	}
+	for _, writer := range r.graph.InOrder(leftOut) {
+		if mending.Test(uint(writer)) {
+			r.rejections[writer] = &lane.Rejection{Reason: r.lanes[writer].Reason}
+		} else if redBase { // none was singled out, so all get the next verification
+			r.restore(writer)
+		}
+	}
+	r.reopen(mending, !redBase)
+	return true
+}
+
+func (r *repairs) restore(writer int) {
+	r.decide(writer, record.Outcome{Status: record.LaneSuccess})
+	r.lanes[writer].AwaitsMerge = false
+}
+
+// reopen makes lanes pending again, with all that has used or judged their work.
+func (r *repairs) reopen(mending *bitset.BitSet, onKept bool) {
+	opened, kept := new(bitset.BitSet), r.kept()
+	for _, at := range r.graph.Order {
+		node, state := r.graph.Nodes[at], r.lanes[at]
+		used := node.Needs
+		if node.Gathers {
+			used = node.Follows
+		}
+		if !mending.Test(uint(at)) {
+			if used.IntersectionCardinality(opened) == 0 || kept.Test(uint(at)) || state.Status == record.LaneCancelled {
+				continue
+			}
+			r.left[at], r.rejections[at] = r.allowed[at], &lane.Rejection{Reason: record.Dependency}
+		}
+		opened.Set(uint(at))
+		r.lanes[at] = record.LaneState{Outcome: record.Outcome{Status: record.LanePending}, Launches: state.Launches, Attempts: state.Attempts}
+		if onKept {
+			r.late = append(slices.DeleteFunc(r.late, func(other int) bool { return other == at }), at)
+		}
+		// A verdict holds for one commit, so the others that it had failed are judged anew too.
+		for _, writer := range r.graph.InOrder(node.Reviews) {
+			if r.lanes[writer].Reason == record.ReviewFailed {
+				r.restore(writer)
+			}
+		}
+	}
+}
