@@ -6,6 +6,9 @@ cd "$(dirname "$0")/.."
 tools=$PWD/.tools
 
 claude_code=2.1.328
+codex=0.169.0
+gemini_cli=0.61.0
+opencode=1.18.33
 golangci_lint=2.12.2
 workflowcheck=0.6.0
 
@@ -14,7 +17,7 @@ for what in "$@"; do
   agents)
     mkdir -p "$tools"
     npm install --prefix "$tools" --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel error \
-      "@anthropic-ai/claude-code@$claude_code"
+      "@anthropic-ai/claude-code@$claude_code" "@openai/codex@$codex" "@google/gemini-cli@$gemini_cli" "opencode-ai@$opencode"
     ;;
   linters)
     [ -x "$tools/bin/golangci-lint" ] ||

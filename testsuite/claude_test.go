@@ -12,23 +12,6 @@ import (
 	"lanes/testsuite/mockmodel"
 )
 
-// withClaude puts the real Claude Code, as `make tools` installs it, on the
-// world's PATH, and points it at a scripted model.
-func (w *world) withClaude(script mockmodel.Script) *mockmodel.Server {
-	w.t.Helper()
-	installed := must(filepath.Glob("../.tools/node_modules/@anthropic-ai/claude-code-*/claude"))
-	if len(installed) == 0 {
-		lacks(w.t, "Claude Code from npm: run `make tools`")
-	}
-	w.need("bash")
-	check(w.t, os.Symlink(must(filepath.Abs(installed[0])), filepath.Join(w.bin, "claude")))
-	model := mockmodel.Start(script)
-	w.t.Cleanup(model.Close)
-	w.setenv("ANTHROPIC_BASE_URL="+model.URL, "ANTHROPIC_API_KEY=made-up", "SHELL="+filepath.Join(w.bin, "bash"), "CLAUDE_CODE_MAX_RETRIES=0",
-		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1")
-	return model
-}
-
 func TestClaudeCodeEditsAFileAndTheResultIsVerified(t *testing.T) {
 	eachConfinement(t, func(t *testing.T, w *world) {
 		w.commit("CLAUDE.md", "Always greet in lower case.\n",

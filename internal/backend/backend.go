@@ -108,6 +108,9 @@ func failure(reason record.Reason, detail string) *record.Outcome {
 var builtIn = map[string]Backend{
 	plan.CommandBackend: command{},
 	"claude":            claude{},
+	"codex":             codex{},
+	"gemini":            gemini{},
+	"opencode":          opencode{},
 }
 
 // Find gives the backend of that name, or nil.

@@ -158,7 +158,7 @@ func TestClaudeStreams(t *testing.T) {
 		"an error called success":    {ended(`"subtype":"success","is_error":true,"result":"busy"`), 1, "agent_error: claude failed: busy"},
 		"an error with exit code 0":  {ended(`"subtype":"error_during_execution","is_error":true,"errors":["a","b"]`), 0, "agent_error: claude failed: a; b"},
 		"not logged in":              {ended(`"is_error":true,"result":"no","api_error_status":401`), 1, "agent_error: claude failed: no; log in"},
-		"prose in place of a report": {ended(`"result":"All good."`), 0, "no_report: claude ended without a report: All good."},
+		"prose in place of a report": {ended(`"result":"All good."`), 0, "no_report: claude's report cannot be read: it is a message"},
 		"a report of another shape":  {ended(`"structured_output":{"status":"fine"}`), 0, "no_report: claude's report cannot be read"},
 		"the last result holds":      {started + answered + ended(`"is_error":true,"subtype":"error_max_turns"`), 1, "agent_error: claude failed: error_max_turns"},
 	} {

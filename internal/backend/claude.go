@@ -4,20 +4,16 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
-	"lanes/internal/confine"
-	"lanes/internal/process"
 	"lanes/internal/record"
 	"lanes/internal/report"
 	"lanes/internal/role"
 	"lanes/internal/settings"
-	"lanes/internal/text"
 )
 
 // claude runs Claude Code without a terminal.
@@ -43,22 +39,15 @@ func (c claude) Invoke(launch Launch) (Invocation, error) {
 		"--setting-sources", "user", "--strict-mcp-config", "--append-system-prompt-file", launch.InstructionsFile,
 		"--add-dir", launch.Scratch,
 	}
-	argv = append(argv, c.permissions(launch)...)
-	for _, option := range [][2]string{{"--model", launch.Model.Name}, {"--effort", launch.Model.Effort}, {"--resume", launch.Resume}} {
-		if option[1] != "" {
-			argv = append(argv, option[0]+"="+option[1])
-		}
-	}
 	return Invocation{
-		Argv: argv,
+		Argv: slices.Concat(argv, c.permissions(launch),
+			option("--model", launch.Model.Name), option("--effort", launch.Model.Effort), option("--resume", launch.Resume)),
 		// A background task would keep it alive and bring a second result.
-		Env:   []string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "DISABLE_AUTOUPDATER=1"},
-		Rules: c.state(launch.Env),
+		Env: []string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "DISABLE_AUTOUPDATER=1"},
+		Rules: stateRules(folder(launch.Env, "CLAUDE_CONFIG_DIR", ".claude"),
+			"settings.json", "CLAUDE.md", "agents", "commands", "hooks", "plugins", "rules", "skills", "local"),
 	}, nil
 }
-
-// plainCommand is one that cannot be misread inside a permission rule.
-var plainCommand = regexp.MustCompile(`^[\w ./=:@+-]+$`)
 
 // permissions name the tools one by one. That is what makes the agent a leaf:
 // denying its Agent tool would leave it other ways to delegate.
@@ -68,27 +57,15 @@ func (claude) permissions(launch Launch) []string {
 	}
 	allowed := []string{"Bash"}
 	if !launch.Confined {
-		allowed = []string{"Bash(git add *)", "Bash(git commit *)"}
-		for _, command := range launch.Task.Acceptance {
-			if plainCommand.MatchString(command) {
-				allowed = append(allowed, "Bash("+command+")")
-			}
+		allowed = nil
+		for _, command := range gitCommands {
+			allowed = append(allowed, "Bash("+command+" *)")
+		}
+		for _, command := range plainChecks(launch) {
+			allowed = append(allowed, "Bash("+command+")")
 		}
 	}
 	return []string{"--permission-mode", "acceptEdits", "--tools", "Bash,Read,Edit,Write,Grep,Glob", "--allowedTools", strings.Join(allowed, ",")}
-}
-
-// state opens its sessions and login, but not what it would run or obey in the user's own next session.
-func (claude) state(env process.Env) []confine.Rule {
-	dir := cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(env.Get("HOME"), ".claude"))
-	if !filepath.IsAbs(dir) {
-		return nil
-	}
-	rules := confine.Rules(confine.Writable, dir)
-	for _, name := range []string{"settings.json", "CLAUDE.md", "agents", "commands", "hooks", "plugins", "rules", "skills", "local"} {
-		rules = append(rules, confine.Rule{Path: filepath.Join(dir, name), Access: confine.ReadOnly})
-	}
-	return rules
 }
 
 type claudeEvent struct {
@@ -96,8 +73,24 @@ type claudeEvent struct {
 	Subtype   string `json:"subtype"`
 	SessionID string `json:"session_id"`
 
-	// Error is the kind of an API failure, on the assistant event that stands in for the answer.
-	Error string `json:"error"`
+	// Error is the kind of an API failure, on a retry and on the assistant event that stands in for the answer.
+	Error       string `json:"error"`
+	ErrorStatus int    `json:"error_status"`
+	Attempt     int    `json:"attempt"`
+	RetryDelay  int64  `json:"retry_delay_ms"`
+
+	Message struct {
+		Content []struct {
+			Type string `json:"type"`
+			Name string `json:"name"`
+		} `json:"content"`
+	} `json:"message"`
+
+	// Only a subscription has this.
+	RateLimit struct {
+		Status   string `json:"status"`
+		ResetsAt int64  `json:"resetsAt"`
+	} `json:"rate_limit_info"`
 
 	// Of the result event. An API failure has the subtype "success", so IsError decides.
 	IsError          bool            `json:"is_error"`
@@ -117,49 +110,89 @@ type claudeUsage struct {
 	USD        float64 `json:"costUSD"`
 }
 
+// Claude Code retries a rate limit for minutes. One that passes within these bounds is left to it.
+const (
+	claudeRetries   = 3
+	claudeRetryWait = 30 * time.Second
+)
+
+// claudeReader follows a stream of events.
+type claudeReader struct {
+	transcript
+	// cause is the kind of the API failure that the result will tell of.
+	cause    faultKind
+	resetsAt time.Time
+}
+
 func (claude) Read(remains Remains) (Result, error) {
-	var result Result
-	var final *claudeEvent
-	loggedOut := false
-	err := readEvents(remains.Step.Output(), func(event *claudeEvent) {
-		switch {
-		case event.Type == "system" && event.Subtype == "init" && uuid.Validate(event.SessionID) == nil:
-			result.Session = event.SessionID
-		case event.Type == "assistant":
-			loggedOut = event.Error == "authentication_failed"
-		case event.Type == "result":
-			final = event
-			for _, u := range event.ModelUsage {
-				result.Usage = result.Usage.Plus(record.Usage{InputTokens: u.Input + u.CacheRead + u.CacheWrite, OutputTokens: u.Output, USD: &u.USD})
+	r := claudeReader{transcript: transcript{agent: "claude", login: "log in with `claude`, or set a valid ANTHROPIC_API_KEY"}}
+	if err := readEvents(remains.Step.Output(), r.take); err != nil {
+		return Result{}, err
+	}
+	if r.fault != nil {
+		r.fault.resetsAt = r.resetsAt
+	}
+	return r.result(remains)
+}
+
+func (r *claudeReader) take(event *claudeEvent) {
+	switch event.Type {
+	case "system":
+		if event.Subtype == "init" && uuid.Validate(event.SessionID) == nil {
+			r.session = event.SessionID
+		} else if event.Subtype == "api_retry" {
+			r.retry(event)
+		}
+	case "rate_limit_event":
+		r.resetsAt = time.Time{}
+		if limit := event.RateLimit; limit.Status == "rejected" && limit.ResetsAt > 0 {
+			r.resetsAt = time.Unix(limit.ResetsAt, 0).UTC()
+		}
+	case "assistant":
+		if r.cause = event.faultKind(); event.Error == "" {
+			r.fault = nil
+		}
+		for _, block := range event.Message.Content {
+			if block.Type == "tool_use" && block.Name != "StructuredOutput" {
+				r.usage.ToolCalls++
 			}
 		}
-	})
-	if err != nil {
-		return result, err
+	case "result":
+		r.end(event)
 	}
+}
+
+func (e *claudeEvent) faultKind() faultKind {
+	switch e.Error {
+	case "authentication_failed":
+		return badLogin
+	case "rate_limit":
+		return limited
+	}
+	return faultOfStatus(cmp.Or(e.ErrorStatus, e.APIErrorStatus))
+}
+
+func (r *claudeReader) retry(event *claudeEvent) {
+	lasting := event.Attempt > claudeRetries || event.RetryDelay > claudeRetryWait.Milliseconds()
+	if kind := event.faultKind(); kind == badLogin || kind == limited && lasting {
+		r.fault = &fault{kind: kind, message: fmt.Sprintf("the API answered %d (%s)", event.ErrorStatus, event.Error)}
+	}
+}
+
+func (r *claudeReader) end(event *claudeEvent) {
+	for _, u := range event.ModelUsage {
+		r.usage = r.usage.Plus(record.Usage{InputTokens: u.Input + u.CacheRead + u.CacheWrite, OutputTokens: u.Output, USD: &u.USD})
+	}
+	r.ended, r.answer, r.fault = true, string(event.StructuredOutput), nil
+	problems := strings.Join(event.Errors, "; ")
+	message := cmp.Or(event.Result, problems, event.Subtype)
 	switch {
-	case final == nil:
-		stderr, _, err := process.Tail(remains.Step.Stderr(), 1000)
-		result.Failure = failure(record.AgentError, withLastLine(fmt.Sprintf("claude exited with code %d and no result", remains.Exit.Code), stderr))
-		return result, err
-	case final.IsError:
-		result.SessionGone = result.Session == "" && strings.Contains(strings.Join(final.Errors, " "), "No conversation found")
-		detail := "claude failed: " + text.Line(cmp.Or(final.Result, strings.Join(final.Errors, "; "), final.Subtype), 300)
-		if loggedOut || final.APIErrorStatus == http.StatusUnauthorized {
-			detail += "; log in with `claude`, or set a valid ANTHROPIC_API_KEY"
-		}
-		result.Failure = failure(record.AgentError, detail)
-	case remains.Exit.Cause == process.Exited && remains.Exit.Code != 0:
-		result.Failure = failure(record.AgentError, fmt.Sprintf("claude exited with code %d", remains.Exit.Code))
-	case final.StructuredOutput == nil:
-		result.Failure = failure(record.NoReport, withLastLine("claude ended without a report", final.Result))
-	default:
-		own, err := report.Parse(final.StructuredOutput)
-		if err != nil {
-			result.Failure = failure(record.NoReport, "claude's report cannot be read: "+text.Line(err.Error(), 300))
-		} else {
-			result.Report, result.Concluded = own, true
-		}
+	case event.Subtype == "error_max_structured_output_retries":
+		r.fault = &fault{kind: badReport, message: message}
+	case event.IsError:
+		r.fault = &fault{kind: cmp.Or(r.cause, event.faultKind()), message: message}
+		r.sessionGone = r.session == "" && strings.Contains(problems, "No conversation found")
+	case r.answer == "" && strings.TrimSpace(event.Result) != "":
+		r.fault = &fault{kind: badReport, message: "it is a message, not a call of StructuredOutput: " + event.Result}
 	}
-	return result, nil
 }

@@ -1,9 +1,9 @@
 // Package mockmodel is a scripted model server on loopback, for running real
-// agent CLIs in tests with no account. It speaks the Anthropic Messages protocol.
+// agent CLIs in tests with no account. It speaks the Anthropic Messages, OpenAI
+// Responses and Gemini protocols, and puts each step in the terms of the CLI that asks.
 package mockmodel
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,56 +13,8 @@ import (
 	"sync"
 )
 
-// Step is one answer of the model.
-type Step struct {
-	// Tool is called with Input. Without a tool, the model says Text and ends its turn.
-	Tool  string
-	Input map[string]any
-	Text  string
-	// Status, if set, is an HTTP error to answer with instead.
-	Status int
-	// Hang makes the server say nothing until the client goes away.
-	Hang bool
-}
-
-// Write is the step that writes a file.
-func Write(path, content string) Step {
-	return Step{Tool: "Write", Input: map[string]any{"file_path": path, "content": content}}
-}
-
-// Bash is the step that runs a shell command.
-func Bash(command string) Step { return Step{Tool: "Bash", Input: map[string]any{"command": command}} }
-
-// Report is the step that ends a lane with a report.
-func Report(fields map[string]any) Step { return Step{Tool: "StructuredOutput", Input: fields} }
-
-// Done reports success.
-func Done(summary string) Step {
-	return Report(map[string]any{"status": "success", "summary": summary})
-}
-
 // Script gives the steps of each lane, by its id. The last step repeats.
 type Script map[string][]Step
-
-// Request is a call that a lane's agent made.
-type Request struct {
-	Model string `json:"model"`
-	Tools []struct {
-		Name string `json:"name"`
-	} `json:"tools"`
-	// Body is all that it sent.
-	Body string `json:"-"`
-}
-
-// ToolNames lists the tools that the agent offered to the model.
-func (r Request) ToolNames() []string {
-	names := make([]string, len(r.Tools))
-	for i, tool := range r.Tools {
-		names[i] = tool.Name
-	}
-	slices.Sort(names)
-	return names
-}
 
 // Usage is what every answer claims to have consumed.
 const (
@@ -83,7 +35,9 @@ type Server struct {
 func Start(script Script) *Server {
 	s := &Server{script: script, requests: map[string][]Request{}}
 	routes := http.NewServeMux()
-	routes.HandleFunc("POST /v1/messages", s.messages)
+	routes.HandleFunc("POST /v1/messages", s.speak(messages))
+	routes.HandleFunc("POST /v1/responses", s.speak(responses))
+	routes.HandleFunc("POST /v1beta/models/{call}", s.speak(generateContent))
 	s.Server = httptest.NewServer(routes)
 	return s
 }
@@ -107,8 +61,8 @@ var briefTitle = regexp.MustCompile(`# Lane ([^:\s]+):`)
 // next gives the step for a request, and a number that is the lane's alone.
 func (s *Server) next(request Request) (Step, int) {
 	title := briefTitle.FindStringSubmatch(request.Body)
-	if title == nil || len(request.Tools) == 0 || len(s.script[title[1]]) == 0 {
-		return Step{Text: "Nothing to add."}, 0 // a side call, such as for a session's title
+	if title == nil || len(request.ToolNames()) == 0 || len(s.script[title[1]]) == 0 {
+		return Say("Nothing to add."), 0 // a side call, such as for a session's title
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -120,48 +74,35 @@ func (s *Server) next(request Request) (Step, int) {
 
 type object = map[string]any
 
-func (s *Server) messages(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(r.Body)
-	request := Request{Body: string(body)}
-	if err == nil {
-		err = json.Unmarshal(body, &request)
-	}
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	switch step, n := s.next(request); {
-	case step.Hang:
-		<-r.Context().Done()
-	case step.Status != 0:
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(step.Status)
-		_ = json.NewEncoder(w).Encode(object{"type": "error", "error": object{"type": "api_error", "message": http.StatusText(step.Status)}})
-	default:
-		w.Header().Set("Content-Type", "text/event-stream")
-		stream(w, request.Model, step, n)
+// protocol sends a step as the answer to a lane's nth request.
+type protocol func(w io.Writer, request Request, step Step, n int)
+
+func (s *Server) speak(answer protocol) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		request, err := readRequest(r)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		switch step, n := s.next(request); {
+		case step.Hang:
+			<-r.Context().Done()
+		case step.Status != 0:
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(step.Status)
+			// The fields of all three providers' errors.
+			_, _ = io.WriteString(w, encode(object{"type": "error", "error": object{"type": "api_error", "code": step.Status, "message": http.StatusText(step.Status)}}))
+		default:
+			w.Header().Set("Content-Type", "text/event-stream")
+			answer(w, request, step, n)
+		}
 	}
 }
 
-func stream(w io.Writer, model string, step Step, n int) {
-	send := func(kind string, event object) {
+// sender gives a function that sends named server-sent events.
+func sender(w io.Writer) func(kind string, event object) {
+	return func(kind string, event object) {
 		event["type"] = kind
-		data, _ := json.Marshal(event)                               // only plain values
-		_, _ = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, data) // the agent may have been killed
+		_, _ = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, encode(event)) // the agent may have been killed
 	}
-	block, delta, stop := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": step.Text}, "end_turn"
-	if step.Tool != "" {
-		input, _ := json.Marshal(step.Input)
-		block = object{"type": "tool_use", "id": fmt.Sprintf("toolu_%d", n), "name": step.Tool, "input": object{}}
-		delta, stop = object{"type": "input_json_delta", "partial_json": string(input)}, "tool_use"
-	}
-	send("message_start", object{"message": object{
-		"id": fmt.Sprintf("msg_%d", n), "type": "message", "role": "assistant", "model": model, "content": []any{},
-		"usage": object{"input_tokens": InputTokens, "output_tokens": 1},
-	}})
-	send("content_block_start", object{"index": 0, "content_block": block})
-	send("content_block_delta", object{"index": 0, "delta": delta})
-	send("content_block_stop", object{"index": 0})
-	send("message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": OutputTokens}})
-	send("message_stop", object{})
 }

@@ -1,0 +1,45 @@
+package backend
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"lanes/internal/report"
+)
+
+// maxInline keeps instructions, even when quoted, within what Linux allows one argument.
+const maxInline = 60 << 10
+
+// inlineInstructions gives the instructions for an agent that takes them only as an argument.
+func inlineInstructions(launch Launch) (string, error) {
+	// The lane can write in that folder, so the file could be a link or a pipe.
+	file, err := os.OpenFile(launch.InstructionsFile, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxInline+1))
+	if len(content) > maxInline {
+		return "", fmt.Errorf("the instructions are longer than the %d KB that %s can be given; shorten the role's", maxInline>>10, launch.Task.Backend)
+	}
+	return string(content), err
+}
+
+// reportInstructions ask for the report from an agent that has no flag for a schema.
+func reportInstructions(launch Launch) (string, error) {
+	schema, err := report.Schema(launch.Task.Role.Reviews)
+	return "Your last message is your report. It must be one JSON object, with nothing around it, that meets this JSON Schema:\n" + string(schema) + "\n", err
+}
+
+// quoted gives a string in TOML, whose escapes include JSON's.
+func quoted(s string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s) // a string always can be
+	return strings.ReplaceAll(strings.TrimSpace(out.String()), "\x7f", `\u007f`)
+}
