@@ -21,7 +21,7 @@ func write(t *testing.T, content string) string {
 }
 
 func TestLoad(t *testing.T) {
-	defaults := Settings{DelegationPolicy: "ask", Backend: "claude", Backends: map[string]Backend{}, MaxLanes: 16, Confinement: "auto", IdleExit: 15 * time.Minute}
+	defaults := Settings{DelegationPolicy: "ask", Backend: "claude", Backends: map[string]Backend{}, ContextMode: "ask", MaxLanes: 16, Confinement: "auto", IdleExit: 15 * time.Minute}
 	for name, tt := range map[string]struct {
 		path string
 		want Settings
@@ -33,12 +33,13 @@ delegation_policy: auto
 backend: codex
 backends:
   codex: {tiers: {cheap: {model: small}, strong: {model: large, effort: high}}}
+context_mode: auto
 max_lanes: 3
 confinement: off
 writable: [~/.cache/tool/, /opt/x/../y]
 idle_exit: 30s
 `), Settings{
-			DelegationPolicy: Auto, Backend: "codex", MaxLanes: 3, Confinement: ConfineOff, IdleExit: 30 * time.Second,
+			DelegationPolicy: Auto, Backend: "codex", ContextMode: "auto", MaxLanes: 3, Confinement: ConfineOff, IdleExit: 30 * time.Second,
 			Backends: map[string]Backend{"codex": {Tiers: map[role.Tier]Model{role.Cheap: {Name: "small"}, role.Strong: {Name: "large", Effort: "high"}}}},
 			Writable: []string{"/home/u/.cache/tool", "/opt/y"},
 		}},
