@@ -79,16 +79,6 @@ func eachAgent(t *testing.T, test func(*testing.T, agentCLI)) {
 	}
 }
 
-// run is the world's, as a user who can start the agent's own sandbox inside that of Lanes.
-func (cli agentCLI) run(w *world, code int, plan string, flags ...string) *record.Run {
-	w.t.Helper()
-	path := w.plan(plan)
-	if cli.sandboxed {
-		w.becomeOrdinary()
-	}
-	return w.record(code, append([]string{"run", path, "--yes", "--id", "r"}, flags...)...)
-}
-
 // nthRequest gives a request that a lane must have made.
 func nthRequest(t *testing.T, model *mockmodel.Server, lane string, n int) mockmodel.Request {
 	t.Helper()
@@ -124,7 +114,7 @@ func TestConformanceOfAWriterAndItsReviewer(t *testing.T) {
 				},
 			})
 			long := strings.Repeat("Be kind. ", 300<<10/9) + "That is all."
-			run := cli.run(w, 0, fmt.Sprintf(`
+			run := w.run(0, fmt.Sprintf(`
 goal: Greet the world
 verify: grep -q 'hello, world' greeting.txt
 decided: [%[2]s]
@@ -163,7 +153,7 @@ func TestConformanceOfFailures(t *testing.T) {
 	eachAgent(t, func(t *testing.T, cli agentCLI) {
 		w := newWorld(t)
 		cli.install(w, mockmodel.Script{"empty": {mockmodel.Say("")}, "no-login": {mockmodel.Fail(http.StatusUnauthorized)}})
-		run := cli.run(w, 1, fmt.Sprintf(`
+		run := w.run(1, fmt.Sprintf(`
 goal: Fail
 verify: 'true'
 tasks:
@@ -184,7 +174,7 @@ func TestConformanceOfResumingAfterAReboot(t *testing.T) {
 			mockmodel.Bash("echo first > a; echo remember-this | tr a-z A-Z"), mockmodel.Hang(),
 			mockmodel.Bash("echo second >> a"), mockmodel.Done("Finished."),
 		}})
-		cli.run(w, 0, "goal: Resume\nverify: 'true'\ntasks: [{id: a, backend: "+cli.backend+", description: Work., files_in_scope: a, acceptance: 'true'}]", "--detach")
+		w.run(0, "goal: Resume\nverify: 'true'\ntasks: [{id: a, backend: "+cli.backend+", description: Work., files_in_scope: a, acceptance: 'true'}]", "--detach")
 		w.eventually("the session to be on disk", func() bool {
 			if lane := w.record(0, "status", "r").Lane("a"); lane.Status == record.LaneFailed {
 				t.Fatal(lane.Detail)
@@ -229,4 +219,18 @@ func anyFileHas(dir, part string) (found bool) {
 		return nil
 	})
 	return found
+}
+
+func TestConformanceAtALimit(t *testing.T) {
+	eachAgent(t, func(t *testing.T, cli agentCLI) {
+		w := newWorld(t)
+		cli.install(w, mockmodel.Script{"a": {mockmodel.Fail(http.StatusTooManyRequests)}})
+		w.run(0, "goal: g\ntasks: [{id: a, role: code-mapper, description: Look., backend: "+cli.backend+"}]", "--detach")
+		var lane *record.Lane
+		w.eventually("the lane to be parked", func() bool {
+			lane = w.record(0, "status", "r").Lane("a")
+			return !lane.ResumeAt.IsZero() || lane.Status.Ended()
+		})
+		equal(t, "the lane and its first launch", fmt.Sprint(lane.Status, launchStatuses(lane)[:min(1, len(lane.Launches))]), "running[limited]")
+	})
 }

@@ -62,6 +62,8 @@ type Invocation struct {
 	Env []string
 	// Rules open the backend's own state in the sandbox.
 	Rules []confine.Rule
+	// Nests says that it starts a sandbox of its own.
+	Nests bool
 }
 
 // Remains is what a launch's process left.

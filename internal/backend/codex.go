@@ -2,9 +2,7 @@ package backend
 
 import (
 	"encoding/json"
-	"errors"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,13 +25,7 @@ func (codex) Traits() Traits {
 	}
 }
 
-var errCodexAsRoot = errors.New("as root, codex cannot start its own sandbox inside that of Lanes; run Lanes as an ordinary user, or set `confinement: off`")
-
 func (codex) Invoke(launch Launch) (Invocation, error) {
-	// Root needs a capability to nest one sandbox in another. Codex would run, with every command failing.
-	if launch.Confined && os.Geteuid() == 0 {
-		return Invocation{}, errCodexAsRoot
-	}
 	schema, err := strictSchema(launch.Task.Role.Reviews)
 	if err != nil {
 		return Invocation{}, err
@@ -77,7 +69,7 @@ func (codex) Invoke(launch Launch) (Invocation, error) {
 		argv = append(argv, "resume", launch.Resume) // some flags are refused after this word
 	}
 	return Invocation{
-		Argv: append(argv, "-"),
+		Argv: append(argv, "-"), Nests: true,
 		Rules: stateRules(folder(launch.Env, "CODEX_HOME", ".codex"),
 			"config.toml", "AGENTS.md", "AGENTS.override.md", "hooks.json", "agents", "packages", "plugins", "prompts", "rules", "skills"),
 	}, nil

@@ -1,7 +1,6 @@
 package backend
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -109,9 +108,6 @@ func TestNoAgentRunsInABypassMode(t *testing.T) {
 			launch := Launch{Task: taskAs(role.Executor), Confined: confined, Scratch: t.TempDir()}
 			launch.InstructionsFile, _ = writeScratch(launch, "instructions", nil)
 			got, err := b.Invoke(launch)
-			if errors.Is(err, errCodexAsRoot) {
-				continue
-			}
 			for _, unwanted := range []string{"bypass", "danger", "yolo", "--model"} {
 				if err != nil || strings.Contains(strings.Join(got.Argv, " "), unwanted) {
 					t.Errorf("%s: %q, %v", name, got.Argv, err)

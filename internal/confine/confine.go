@@ -84,11 +84,16 @@ func Detect(ctx context.Context, env process.Env) Sandbox {
 }
 
 // Wrapper gives what goes before a command line to run it in dir, inside the sandbox with more rules added.
-func (s Sandbox) Wrapper(dir string, more ...Rule) []string {
+// With nests, the command can start a sandbox of its own in there.
+func (s Sandbox) Wrapper(dir string, nests bool, more ...Rule) []string {
 	if !s.Active() {
 		return nil
 	}
 	line := append([]string{s.Program}, isolation...)
+	if nests && os.Geteuid() == 0 {
+		// Root needs this to enter a user namespace, as any other user may. The mounts below stay locked in there.
+		line = append(line, "--cap-add", "CAP_SETFCAP")
+	}
 	var seal []string
 	for _, m := range mounts(slices.Concat(s.Rules, more)) {
 		switch {

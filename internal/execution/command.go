@@ -65,6 +65,7 @@ func (x *Execution) RunJob(ctx context.Context, place Place, job process.Job, co
 			return start, ErrWorkspaceGone
 		}
 		var rules []confine.Rule
+		nests := false
 		for _, command := range commands {
 			invocation := backend.Invocation{Argv: backend.Shell(command.Text)}
 			if command.Invoke != nil {
@@ -73,7 +74,7 @@ func (x *Execution) RunJob(ctx context.Context, place Place, job process.Job, co
 					return start, err
 				}
 			}
-			rules = append(rules, invocation.Rules...)
+			rules, nests = append(rules, invocation.Rules...), nests || invocation.Nests
 			start.Steps = append(start.Steps, process.Spec{
 				Label: string(command.Kind) + " " + command.Text,
 				Argv:  invocation.Argv, Dir: w.Dir(), Env: append(x.variables(w, command), invocation.Env...),
@@ -82,7 +83,7 @@ func (x *Execution) RunJob(ctx context.Context, place Place, job process.Job, co
 			})
 		}
 		sandbox.Prepare(rules...)
-		wrapper := sandbox.Wrapper(w.Dir(), append(rules, confine.Rules(confine.Writable, w.Dir(), w.Scratch())...)...)
+		wrapper := sandbox.Wrapper(w.Dir(), nests, append(rules, confine.Rules(confine.Writable, w.Dir(), w.Scratch())...)...)
 		for i := range start.Steps {
 			start.Steps[i].Argv = slices.Concat(wrapper, start.Steps[i].Argv)
 		}

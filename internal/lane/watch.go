@@ -14,6 +14,13 @@ const (
 	exitGrace = 5 * time.Second
 )
 
+func sizeOf(path string) int64 {
+	if info, err := os.Stat(path); err == nil {
+		return info.Size()
+	}
+	return 0
+}
+
 // watchAgent gives a channel that closes when the lane is stopped, or when its
 // agent's events show that waiting for it is no use.
 func (l *launch) watchAgent(ctx context.Context) <-chan struct{} {
@@ -32,14 +39,14 @@ func (l *launch) watchAgent(ctx context.Context) <-chan struct{} {
 			case <-stopping:
 			case <-overdue:
 			case <-time.After(pause):
-				info, err := os.Stat(remains.Step.Output())
-				if err != nil || info.Size() == seen || overdue != nil {
+				size := sizeOf(remains.Step.Output()) + sizeOf(remains.Step.Stderr()) // some tell of a limit only in their log
+				if size == seen || overdue != nil {
 					continue
 				}
 				began := time.Now()
 				result, err := l.backend.Read(remains)
 				// Each look reads the whole stream, so the longer that gets, the rarer they are.
-				seen, pause = info.Size(), max(watchInterval, 50*time.Since(began))
+				seen, pause = size, max(watchInterval, 50*time.Since(began))
 				if err == nil && result.Concluded {
 					overdue = time.After(exitGrace)
 				}
