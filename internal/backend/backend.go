@@ -94,7 +94,9 @@ type Result struct {
 	Session string
 	// SessionGone says that the session to resume does not exist, and nothing was done.
 	SessionGone bool
-	Usage       record.Usage
+	// FalseStart says that the agent ended before it began a session, for a reason that passes by itself.
+	FalseStart bool
+	Usage      record.Usage
 }
 
 // Limit is a rate or usage limit of the model's provider.

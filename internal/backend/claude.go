@@ -103,11 +103,11 @@ type claudeEvent struct {
 }
 
 type claudeUsage struct {
-	Input      int64   `json:"inputTokens"`
-	CacheRead  int64   `json:"cacheReadInputTokens"`
-	CacheWrite int64   `json:"cacheCreationInputTokens"`
-	Output     int64   `json:"outputTokens"`
-	USD        float64 `json:"costUSD"`
+	Input      int64    `json:"inputTokens"`
+	CacheRead  int64    `json:"cacheReadInputTokens"`
+	CacheWrite int64    `json:"cacheCreationInputTokens"`
+	Output     int64    `json:"outputTokens"`
+	USD        *float64 `json:"costUSD"`
 }
 
 // Claude Code retries a rate limit for minutes. One that passes within these bounds is left to it.
@@ -181,7 +181,7 @@ func (r *claudeReader) retry(event *claudeEvent) {
 
 func (r *claudeReader) end(event *claudeEvent) {
 	for _, u := range event.ModelUsage {
-		r.usage = r.usage.Plus(record.Usage{InputTokens: u.Input + u.CacheRead + u.CacheWrite, OutputTokens: u.Output, USD: &u.USD})
+		r.usage = r.usage.Plus(record.Usage{InputTokens: u.Input + u.CacheRead + u.CacheWrite, OutputTokens: u.Output, USD: u.USD})
 	}
 	r.ended, r.answer, r.fault = true, string(event.StructuredOutput), nil
 	problems := strings.Join(event.Errors, "; ")

@@ -165,6 +165,8 @@ type opencodeEvent struct {
 
 var (
 	opencodeSession = regexp.MustCompile(`^ses_\w+$`)
+	// opencodeCollision is what it says when another session is setting up their one database.
+	opencodeCollision = regexp.MustCompile(`database is locked|Failed query:`)
 	// opencodeWaiting is what it logs before it waits, for hours if the provider says so. The HTTP status is not there.
 	opencodeWaiting = regexp.MustCompile(`message="stream error" .*session\.id=(ses_\w+) small=false .*error\.error="(.*(?i:too many requests|rate.?limit|usage.?limit|resource.?exhausted).*)"`)
 )
@@ -204,6 +206,7 @@ func (opencode) Read(remains Remains) (Result, error) {
 		t.session, t.fault = logged[1], &fault{kind: limited, message: logged[2]}
 	}
 	t.sessionGone = t.session == "" && strings.Contains(stderr, "Session not found")
+	t.falseStart = t.session == "" && opencodeCollision.MatchString(stderr)
 	return t.result(remains)
 }
 

@@ -93,6 +93,8 @@ func (s Sandbox) Wrapper(dir string, nests bool, more ...Rule) []string {
 	if nests && os.Geteuid() == 0 {
 		// Root needs this to enter a user namespace, as any other user may. The mounts below stay locked in there.
 		line = append(line, "--cap-add", "CAP_SETFCAP")
+		// It may not mount another /proc, though. Codex then goes without one, but only with the bubblewrap that it ships.
+		more = append(slices.Clone(more), Rules(Hidden, s.Program)...)
 	}
 	var seal []string
 	for _, m := range mounts(slices.Concat(s.Rules, more)) {

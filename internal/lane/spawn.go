@@ -75,6 +75,8 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 		return outcome, nil
 	case resumed && result.SessionGone:
 		return interrupted, nil // the next launch begins a new session
+	case result.FalseStart && !l.request.Final:
+		return interrupted, nil
 	case result.Limit != nil && result.Failure != nil:
 		return l.park(result.Limit, *result.Failure)
 	case outcome.Reason == record.NoReport && result.Malformed != "" && l.state.Malformed == "" && l.state.Session != "":
