@@ -177,6 +177,18 @@ tasks:
 	equal(t, "landed", w.read("a")+w.read("README.md"), "1\n2\n3\n4\n5\nhello\n")
 }
 
+func TestAFollowUpKnowsTheKeptWorkAndTheFollowUpsBehindIt(t *testing.T) {
+	w := newWorld(t)
+	w.withStandIn(`if test $launch = 3; then rm a; else echo $launch >> a; fi; report success`)
+	w.run(0, agents("a"))
+	w.record(0, "followup", "r", "a", "Add two.")
+	w.record(1, "followup", "r", "a", "Wreck it.")
+	w.record(0, "followup", "r", "a", "Add four.", "--context", "clean")
+	equal(t, "work", w.git("show", "lanes/r:a"), "1\n2\n4")
+	omits(t, w.brief("a"), "Wreck it.")
+	contains(t, w.brief("a"), "### Added earlier to the task of a\nAdd two.")
+}
+
 func TestOnATerminalAFollowUpAsksBeforeLeavingAFullSession(t *testing.T) {
 	w := newWorld(t)
 	w.setenv("TOKENS=150000")

@@ -63,6 +63,7 @@ func (r *run) decideVerdict(signal record.Authorization) record.Effect {
 		return record.Late
 	}
 	if signal.Choice == record.Decline {
+		r.progress.Lanes[lane].Verdict = report.Fail
 		r.schedule.decide(lane, record.Outcome{Status: record.LaneDeclined})
 	} else {
 		r.progress.Lanes[lane].Verdict = report.Pass

@@ -13,6 +13,7 @@ import (
 	"lanes/internal/execution"
 	"lanes/internal/lane"
 	"lanes/internal/record"
+	"lanes/internal/report"
 	"lanes/internal/store"
 )
 
@@ -74,7 +75,8 @@ func attempt(ctx workflow.Context, next *activities.LaunchInput, stopped *bool) 
 		err = workflow.ExecuteActivity(step(ctx, fmt.Sprintf("launch %d", next.Launch.Number)), act.Spawn, *next).Get(ctx, &state)
 		if state.Status == record.LaunchInterrupted {
 			crashes++
-		} else if state.Status == record.LaunchLimited {
+		}
+		if state.Status == record.LaunchLimited {
 			next.Launch.Number = state.Launches // one that was held back did not take its number
 			wait := workflow.AwaitOptions{
 				Timeout: max(state.ResumeAt.Sub(workflow.Now(ctx)), time.Second), TimerOptions: workflow.TimerOptions{Summary: "wait for the limit to end"},
@@ -98,8 +100,10 @@ func abandon(ctx workflow.Context, key store.Key, lane int, fault string) record
 }
 
 // repairable reports whether the failure is one that the lane itself could mend.
+// A reviewer that has said FAIL is not asked until it says something else.
 func repairable(state record.LaneState) bool {
-	return !state.Repeated && state.Status != record.LaneCancelled && state.Reason != record.EngineError && state.Reason != record.MergeConflict
+	return !state.Repeated && state.Verdict != report.Fail &&
+		state.Status != record.LaneCancelled && state.Reason != record.EngineError && state.Reason != record.MergeConflict
 }
 
 // stateOf waits for a Lane workflow and gives its state, however it ended.

@@ -95,29 +95,43 @@ func (r *repairs) restore(writer int) {
 
 // reopen makes lanes pending again, with all that has used or judged their work.
 func (r *repairs) reopen(mending *bitset.BitSet, onKept bool) {
-	opened, kept := new(bitset.BitSet), r.kept()
-	for _, at := range r.graph.Order {
+	opened, restored, kept := new(bitset.BitSet), new(bitset.BitSet), r.kept()
+	isAffected := func(at int) bool {
 		node, state := r.graph.Nodes[at], r.lanes[at]
 		used := node.Needs
 		if node.Gathers {
 			used = node.Follows
 		}
-		if !mending.Test(uint(at)) {
-			if used.IntersectionCardinality(opened) == 0 || kept.Test(uint(at)) || state.Status == record.LaneCancelled {
+		// It may have been skipped for a writer that is back now, or have judged the others without it.
+		missed := node.Reviews
+		if state.Status == record.LaneSkipped {
+			missed = used
+		}
+		return !kept.Test(uint(at)) && state.Status != record.LaneCancelled &&
+			(used.IntersectionCardinality(opened) > 0 || missed.IntersectionCardinality(restored) > 0)
+	}
+	// A restored writer can free lanes that come before its reviewer, so one pass is not enough.
+	for again := true; again; {
+		again = false
+		for _, at := range r.graph.Order {
+			if opened.Test(uint(at)) || !mending.Test(uint(at)) && !isAffected(at) {
 				continue
+			} else if !mending.Test(uint(at)) {
+				r.left[at], r.rejections[at] = r.allowed[at], &lane.Rejection{Reason: record.Dependency}
 			}
-			r.left[at], r.rejections[at] = r.allowed[at], &lane.Rejection{Reason: record.Dependency}
-		}
-		opened.Set(uint(at))
-		r.lanes[at] = record.LaneState{Outcome: record.Outcome{Status: record.LanePending}, Launches: state.Launches, Attempts: state.Attempts}
-		if onKept {
-			r.late = append(slices.DeleteFunc(r.late, func(other int) bool { return other == at }), at)
-		}
-		// A verdict holds for one commit, so the others that it had failed are judged anew too.
-		for _, writer := range r.graph.InOrder(node.Reviews) {
-			if r.lanes[writer].Reason == record.ReviewFailed {
-				r.restore(writer)
+			opened.Set(uint(at))
+			r.lanes[at] = record.LaneState{Outcome: record.Outcome{Status: record.LanePending}, Launches: r.lanes[at].Launches, Attempts: r.lanes[at].Attempts}
+			// A verdict holds for one commit, so the others that it had failed in this execution are judged anew too.
+			for _, writer := range r.graph.InOrder(r.graph.Nodes[at].Reviews) {
+				if r.lanes[writer].Reason == record.ReviewFailed && !r.lanes[writer].Settled && !mending.Test(uint(writer)) {
+					r.restore(writer)
+					restored.Set(uint(writer))
+					again = true
+				}
 			}
 		}
+	}
+	if onKept {
+		r.late = append(slices.DeleteFunc(r.late, func(at int) bool { return opened.Test(uint(at)) }), r.graph.InOrder(opened)...)
 	}
 }

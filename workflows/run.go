@@ -163,7 +163,7 @@ func (r *run) mergeAndVerify(ctx workflow.Context, round int) (again bool, err e
 func (r *run) isRejected() bool { return r.plan.AllOrNothing && !r.progress.AllNewSucceeded() }
 
 func (r *run) land(ctx workflow.Context) error {
-	if !r.plan.Land || r.progress.CutShort != "" || r.isRejected() {
+	if !r.plan.Land || r.progress.CutShort != "" || r.isRejected() || r.schedule.isDisputed() {
 		return nil
 	}
 	r.progress.Phase = record.PhaseLanding

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/bits-and-blooms/bitset"
 
@@ -71,7 +72,7 @@ func (s *schedule) start() []int {
 
 // end takes the state that a lane's workflow ended with.
 func (s *schedule) end(lane int, state record.LaneState) {
-	if state.Succeeded() && state.Verdict == report.NeedsHuman && s.graph.Nodes[lane].Reviews.IntersectionCardinality(s.where(s.isUnmerged)) > 0 {
+	if state.Succeeded() && state.Verdict == report.NeedsHuman && s.graph.Nodes[lane].Reviews.IntersectionCardinality(s.writers()) > 0 {
 		state.Status = record.LaneWaiting
 	}
 	s.lanes[lane] = state
@@ -98,6 +99,16 @@ func (s *schedule) settle() {
 		before = s.version
 		s.applyReviews()
 		s.skipDependents()
+		s.endNeedlessWaits()
+	}
+}
+
+// endNeedlessWaits spares a person the verdict on writers that are all out already.
+func (s *schedule) endNeedlessWaits() {
+	for _, reviewer := range s.graph.InOrder(s.waiting()) {
+		if s.graph.Nodes[reviewer].Reviews.IntersectionCardinality(s.writers()) == 0 {
+			s.decide(reviewer, record.Outcome{Status: record.LaneSuccess})
+		}
 	}
 }
 
@@ -125,11 +136,25 @@ func (s *schedule) applyReviews() {
 			continue
 		}
 		for _, writer := range s.graph.InOrder(node.Reviews) {
-			if s.isUnmerged(writer, s.lanes[writer]) && review.Blames(s.graph.Nodes[writer].ID) {
+			switch id := s.graph.Nodes[writer].ID; {
+			case !s.lanes[writer].Succeeded() || !review.Blames(id):
+			case s.isUnmerged(writer, s.lanes[writer]):
 				s.decide(writer, record.Failure(record.ReviewFailed, "its reviewer "+node.ID+" "+objection(review)))
+			case review.Succeeded() && !review.Settled:
+				// Verified work is not taken back, but a run with a standing objection is no success.
+				s.decide(reviewer, record.Failure(record.ReviewFailed, "it did not pass "+id+", which is already in the result"))
 			}
 		}
 	}
+}
+
+// isDisputed reports whether a reviewer has not passed a writer that is in the result.
+func (s *schedule) isDisputed() bool {
+	writers := s.writers()
+	return s.where(func(reviewer int, review record.LaneState) bool {
+		return !review.Succeeded() && review.Verdict != "" && review.Verdict != report.Pass && slices.ContainsFunc(
+			s.graph.IDs(s.graph.InOrder(s.graph.Nodes[reviewer].Reviews.Intersection(writers))), review.Blames)
+	}).Any()
 }
 
 func objection(review record.LaneState) string {
@@ -155,8 +180,21 @@ func (s *schedule) skipDependents() {
 		if state := s.lanes[lane]; state.Status != record.LanePending && !s.isUnmerged(lane, state) {
 			continue
 		}
-		if missing := s.graph.Nodes[lane].Needs.Intersection(failed); missing.Any() {
+		if missing := s.needs(lane, failed).Intersection(failed); missing.Any() {
 			s.decide(lane, record.Skipped(s.graph.Nodes[s.graph.InOrder(missing)[0]].ID))
 		}
 	}
+}
+
+// needs gives the lanes that a lane cannot do without. A reviewer judges those of its writers that are left, if any is.
+func (s *schedule) needs(lane int, failed *bitset.BitSet) *bitset.BitSet {
+	node := s.graph.Nodes[lane]
+	if node.Reviews.None() || node.Reviews.DifferenceCardinality(failed) == 0 {
+		return node.Needs
+	}
+	needs := node.Needs.Difference(node.Reviews)
+	for _, writer := range s.graph.InOrder(node.Reviews) {
+		needs.InPlaceDifference(s.graph.Nodes[writer].Needs)
+	}
+	return needs
 }

@@ -90,7 +90,14 @@ func TestScheduleKeepsItsPromises(t *testing.T) {
 		s, p := scheduleOf(t, rapid.IntRange(1, 4).Draw(t, "concurrency"), anyTasks(t)...)
 		g := s.graph
 		needsMet := func(lane int) bool {
-			return !slices.ContainsFunc(g.InOrder(g.Nodes[lane].Needs), func(other int) bool { return !s.lanes[other].Succeeded() })
+			succeeded := func(other int) bool { return s.lanes[other].Succeeded() }
+			reviewed := g.InOrder(g.Nodes[lane].Reviews)
+			// One writer that is left is enough for a reviewer, whatever became of the others and of what they need.
+			excused := func(other int) bool {
+				return slices.ContainsFunc(reviewed, succeeded) &&
+					slices.ContainsFunc(reviewed, func(writer int) bool { return writer == other || g.Nodes[writer].Needs.Test(uint(other)) })
+			}
+			return !slices.ContainsFunc(g.InOrder(g.Nodes[lane].Needs), func(other int) bool { return !succeeded(other) && !excused(other) })
 		}
 		ready := func(lane int) bool {
 			return needsMet(lane) && !slices.ContainsFunc(g.InOrder(g.Nodes[lane].Follows), func(other int) bool { return !s.lanes[other].Status.Ended() })

@@ -36,6 +36,8 @@ type Brief struct {
 	// Handoff is the work of the attempt before, for a new session that takes over from it.
 	Handoff  *record.Work
 	FollowUp *FollowUp
+	// EarlierFollowUps are those whose work was kept.
+	EarlierFollowUps []FollowUp
 	// Interrupted says that the workspace holds the work of a launch that a crash cut short.
 	Interrupted bool
 }
@@ -64,13 +66,15 @@ type Attempt struct {
 //go:embed brief.md.tmpl
 var layout string
 
-// Render gives the brief as Markdown.
-func (b Brief) Render() (string, error) {
+// Render gives the brief as Markdown. What agents and commands have put out goes
+// through redact; the user's own words stay as they are.
+func (b Brief) Render(redact func(string) string) (string, error) {
 	t, err := template.New("brief").Funcs(template.FuncMap{
 		"line":     func(s string) string { return text.Line(s, 120) },
 		"list":     func(items []string, none string) string { return cmp.Or(strings.Join(items, ", "), none) },
 		"some":     func(items []string) string { return text.List(items, 30) },
-		"quote":    func(s string) string { return "> " + strings.ReplaceAll(s, "\n", "\n> ") },
+		"quote":    func(s string) string { return "> " + strings.ReplaceAll(redact(s), "\n", "\n> ") },
+		"redact":   redact,
 		"maxWords": func() int { return report.MaxWords },
 	}).Parse(layout)
 	if err != nil {

@@ -52,7 +52,7 @@ func TestRender(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tt.Plan, tt.Workspace, tt.Start = p, "/ws", "c0ffee"
-			got, err := tt.Render()
+			got, err := tt.Render(func(s string) string { return s })
 			if err != nil {
 				t.Fatal(err)
 			}

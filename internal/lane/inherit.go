@@ -96,7 +96,26 @@ func (l *launch) inherit(ctx context.Context, previous, state *store.Launch) err
 			return nil
 		}
 	}
-	return l.carryOver(ctx, previous, state)
+	if err := l.carryOver(ctx, previous, state); err != nil || state.Baseline.Commit != state.Start || l.isOwn(previous) {
+		return err
+	}
+	return l.carryOverKept(ctx, state)
+}
+
+// carryOverKept has a follow-up go on from the lane's verified work, where a failed follow-up since has left nothing usable.
+func (l *launch) carryOverKept(ctx context.Context, state *store.Launch) error {
+	if !l.followUp().AllOrNothing {
+		return nil
+	}
+	before, err := l.x.Store.Previous()
+	if before == nil {
+		return err
+	}
+	kept, err := l.x.Run().Launch(l.task.ID, before.Lane(l.task.ID).Launch)
+	if kept == nil {
+		return err
+	}
+	return l.carryOver(ctx, kept, state)
 }
 
 // carryOver puts the changes of the launch before on the new one's start, unless they conflict with that.

@@ -87,7 +87,7 @@ func (l *launch) writeBrief(ctx context.Context, previous *store.Launch) error {
 			b.FollowUp = &brief.FollowUp{Lane: id, Text: asked.Text}
 		}
 	}
-	if err := errors.Join(l.recallInto(&b, inherited), l.dependenciesInto(&b)); err != nil {
+	if err := errors.Join(l.recallInto(&b, inherited), l.dependenciesInto(&b), l.earlierFollowUpsInto(&b)); err != nil {
 		return err
 	}
 	if l.task.Role.Reviews && l.state.Start != l.x.Manifest.Base {
@@ -96,11 +96,10 @@ func (l *launch) writeBrief(ctx context.Context, previous *store.Launch) error {
 			return err
 		}
 	}
-	content, err := b.Render()
+	content, err := b.Render(l.x.Env.Redact)
 	if err != nil {
 		return err
 	}
-	content = l.x.Env.Redact(content) // evidence and reports quote output
 	if err := os.MkdirAll(l.dir, 0o700); err != nil {
 		return err
 	}
@@ -127,6 +126,20 @@ func (l *launch) recallInto(b *brief.Brief, inWorkspace bool) error {
 	}
 	if used == recall.Handoff {
 		b.Handoff = &earlier.Work
+	}
+	return nil
+}
+
+// earlierFollowUpsInto adds the kept follow-ups, which have become part of the task, of the lane and of those that it depends on.
+func (l *launch) earlierFollowUpsInto(b *brief.Brief) error {
+	before, err := l.x.Store.Previous()
+	if before == nil {
+		return err
+	}
+	for _, f := range before.FollowUps {
+		if f.Kept && (f.Lane == l.task.ID || slices.Contains(l.task.DependsOn, f.Lane)) {
+			b.EarlierFollowUps = append(b.EarlierFollowUps, brief.FollowUp{Lane: f.Lane, Text: f.Text})
+		}
 	}
 	return nil
 }
