@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"lanes/internal/record"
 )
@@ -105,6 +106,28 @@ func TestALimitHoldsBackItsBackendOnlyAndShowsInStatus(t *testing.T) {
 	equal(t, "work so far", w.git("show", run.Lane("a").Ref+":a"), "1")
 	w.setenv("OTHER_LOGIN=1")
 	w.record(0, "retry", "r")
+}
+
+func TestAShortLimitDoesNotEndALongerOne(t *testing.T) {
+	w := newWorld(t)
+	w.withStandIn(`case $LANES_LANE in long) await running; limit 7200;; short) mark running; await go; limit 3600;; esac; report success`)
+	w.run(0, agents("long", "short")+`
+  - {id: command, run: await both; echo 1 > c, files_in_scope: c, acceptance: "true"}
+  - {id: held, description: Work., depends_on: command, files_in_scope: held, acceptance: "true"}
+`, "--detach")
+	resumeAt := func(lane string) (at time.Time) {
+		w.eventually(lane+" to be parked", func() bool {
+			at = w.record(0, "status", "r").Lane(lane).ResumeAt
+			return !at.IsZero()
+		})
+		return at
+	}
+	long := resumeAt("long")
+	w.release("go")
+	resumeAt("short")
+	w.release("both")
+	equal(t, "the end of the hold", resumeAt("held"), long)
+	w.record(0, "cancel", "r")
 }
 
 func TestABackendFromTheSettings(t *testing.T) {

@@ -161,8 +161,11 @@ func (x *Execution) WorkOf(lane int) (*store.Launch, error) {
 	return launch, err
 }
 
-// HoldBackend keeps lanes of a backend from starting for a time.
+// HoldBackend keeps lanes of a backend from starting for a time. It never shortens a hold.
 func (x *Execution) HoldBackend(name string, hold store.Hold) error {
+	if until, err := x.HeldUntil(name); err != nil || until.After(hold.Until) {
+		return err
+	}
 	return store.PutHold(x.home, name, hold)
 }
 
