@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/bits-and-blooms/bitset"
 
@@ -152,8 +151,8 @@ func (s *schedule) applyReviews() {
 func (s *schedule) isDisputed() bool {
 	writers := s.writers()
 	return s.where(func(reviewer int, review record.LaneState) bool {
-		return !review.Succeeded() && review.Verdict != "" && review.Verdict != report.Pass && slices.ContainsFunc(
-			s.graph.IDs(s.graph.InOrder(s.graph.Nodes[reviewer].Reviews.Intersection(writers))), review.Blames)
+		return !review.Succeeded() && review.Verdict != "" && review.Verdict != report.Pass &&
+			s.graph.Nodes[reviewer].Reviews.IntersectionCardinality(writers) > 0
 	}).Any()
 }
 
