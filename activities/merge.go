@@ -20,7 +20,7 @@ type WritersInput struct {
 	Writers *bitset.BitSet `json:"writers"`
 }
 
-// MergeInput is one round of the merge.
+// MergeInput is one merge of an execution.
 type MergeInput struct {
 	Key   store.Key     `json:"key"`
 	Merge merge.Request `json:"merge"`

@@ -108,6 +108,21 @@ func TestALimitHoldsBackItsBackendOnlyAndShowsInStatus(t *testing.T) {
 	w.record(0, "retry", "r")
 }
 
+func TestAParkedLaneLeavesItsSlotToOthersAndWaitsForOneToGoOn(t *testing.T) {
+	w := newWorld(t)
+	w.withStandIn(`echo 1 > a; test $launch = 2 || limit 1; mark order; report success`)
+	w.run(0, agents("a")+`
+  - {id: command, run: await go; mark order; echo 1 > c, files_in_scope: c, acceptance: "true"}
+concurrency: 1
+`, "--detach")
+	w.awaitLane("r", "command", record.LaneRunning)
+	w.eventually("the limit to end", func() bool { return w.record(0, "status", "r").Lane("a").ResumeAt.IsZero() })
+	w.release("go")
+	run := w.record(0, "wait", "r")
+	equal(t, "the order", w.marked("order"), []string{"command", "a"})
+	equal(t, "a cost that the agent does not give", run.Usage, record.Usage{InputTokens: 10})
+}
+
 func TestAShortLimitDoesNotEndALongerOne(t *testing.T) {
 	w := newWorld(t)
 	w.withStandIn(`case $LANES_LANE in long) await running; limit 7200;; short) mark running; await go; limit 3600;; esac; report success`)

@@ -28,8 +28,20 @@ const (
 	ProgressQuery = "progress"
 )
 
-// stopSignal tells a Lane workflow to wind up.
-const stopSignal = "stop"
+// The messages between a Run and its Lanes.
+const (
+	// stopSignal tells a Lane to wind up.
+	stopSignal = "stop"
+	// parkedSignal carries a parking to the Run, and slotSignal lets the Lane go on.
+	parkedSignal = "parked"
+	slotSignal   = "slot"
+)
+
+// parking says that a lane waits for a limit and needs no slot, or with Due that it needs one again.
+type parking struct {
+	Lane int  `json:"lane"`
+	Due  bool `json:"due,omitempty"`
+}
 
 // RunInput starts one execution of a run.
 type RunInput struct {

@@ -61,12 +61,13 @@ func (r *run) cancelRun(ctx workflow.Context) {
 }
 
 func (r *run) cancelLane(ctx workflow.Context, lane int) {
+	if lane < 0 {
+		return
+	}
+	r.repairs.cancelled.Set(uint(lane))
 	switch {
-	case lane < 0:
 	case r.children[lane] != nil:
-		// Sending waits for the child's start. It fails only if the lane has ended by itself.
-		child := r.children[lane]
-		workflow.Go(ctx, func(ctx workflow.Context) { child.SignalChildWorkflow(ctx, stopSignal, nil) })
+		r.signalLane(ctx, lane, stopSignal)
 	case !r.progress.Lanes[lane].Status.Ended():
 		r.schedule.decide(lane, record.Outcome{Status: record.LaneCancelled})
 	}

@@ -78,10 +78,7 @@ func attempt(ctx workflow.Context, next *activities.LaunchInput, stopped *bool) 
 		}
 		if state.Status == record.LaunchLimited {
 			next.Launch.Number = state.Launches // one that was held back did not take its number
-			wait := workflow.AwaitOptions{
-				Timeout: max(state.ResumeAt.Sub(workflow.Now(ctx)), time.Second), TimerOptions: workflow.TimerOptions{Summary: "wait for the limit to end"},
-			}
-			_, err = workflow.AwaitWithOptions(ctx, wait, func() bool { return *stopped })
+			err = park(ctx, next.Launch.Lane, state.ResumeAt, stopped)
 		}
 	}
 	if err == nil {
@@ -90,6 +87,25 @@ func attempt(ctx workflow.Context, next *activities.LaunchInput, stopped *bool) 
 	state = record.LaneState{Launches: next.Launch.Number, Attempts: next.Launch.Attempt}
 	state.Outcome = abandon(ctx, next.Key, next.Launch.Lane, activities.Fault(err))
 	return state
+}
+
+// park waits for a limit to end, and leaves the lane's slot to others meanwhile.
+func park(ctx workflow.Context, lane int, until time.Time, stopped *bool) error {
+	tell := func(due bool) error {
+		return workflow.SignalExternalWorkflow(ctx, workflow.GetInfo(ctx).ParentWorkflowExecution.ID, "", parkedSignal, parking{Lane: lane, Due: due}).Get(ctx, nil)
+	}
+	if err := tell(false); err != nil {
+		return err
+	}
+	wait := workflow.AwaitOptions{Timeout: max(until.Sub(workflow.Now(ctx)), time.Second), TimerOptions: workflow.TimerOptions{Summary: "wait for the limit to end"}}
+	if _, err := workflow.AwaitWithOptions(ctx, wait, func() bool { return *stopped }); err != nil || *stopped {
+		return err
+	}
+	if err := tell(true); err != nil {
+		return err
+	}
+	slots := workflow.GetSignalChannel(ctx, slotSignal)
+	return workflow.Await(ctx, func() bool { return *stopped || slots.ReceiveAsync(nil) })
 }
 
 // abandon winds up a lane after a fault, and gives its outcome.

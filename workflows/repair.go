@@ -7,7 +7,6 @@ import (
 
 	"lanes/internal/lane"
 	"lanes/internal/record"
-	"lanes/internal/report"
 )
 
 // repairs gives writers that passed their own checks, and were then rejected by
@@ -20,13 +19,20 @@ type repairs struct {
 	rejections []*lane.Rejection
 	// late are the lanes that start on top of what a merge has kept, in the order that they are merged after it.
 	late []int
+	// missed has, for each lane that gathers, the lanes that it was told were not a success.
+	missed map[int]*bitset.BitSet
+	// cancelled are the lanes that the user has stopped, whatever they were doing then.
+	cancelled bitset.BitSet
 }
 
 func newRepairs(s *schedule, allowed []int) *repairs {
-	r := &repairs{schedule: s, left: make([]int, len(allowed)), allowed: allowed, rejections: make([]*lane.Rejection, len(allowed))}
+	r := &repairs{schedule: s, left: make([]int, len(allowed)), allowed: allowed, missed: map[int]*bitset.BitSet{}, rejections: make([]*lane.Rejection, len(allowed))}
 	for i, state := range s.lanes {
 		if state.Status == record.LanePending { // the others had their attempts in an earlier execution
 			r.left[i] = allowed[i]
+		}
+		if s.graph.Nodes[i].Gathers {
+			r.missed[i] = s.missing(i)
 		}
 	}
 	return r
@@ -45,15 +51,14 @@ func (r *repairs) startFrom(writer int) *bitset.BitSet {
 // canRepair is false once a lane has met the same rejection twice with the same files.
 func (r *repairs) canRepair(writer int) bool {
 	state, last := r.lanes[writer], r.rejections[writer]
-	return r.left[writer] > 0 && (!state.SameTree || last == nil || last.Reason != state.Reason)
+	return r.left[writer] > 0 && !r.cancelled.Test(uint(writer)) && (!state.SameTree || last == nil || last.Reason != state.Reason)
 }
 
 // afterReview opens the writers that a reviewer has failed, and reports whether there were any.
 func (r *repairs) afterReview() bool {
 	objectors := make([][]int, len(r.lanes))
 	for reviewer, review := range r.lanes {
-		// A command objects by its exit code. An agent that crashed has given nothing to go by.
-		if !review.Settled && (review.Verdict == report.Fail || r.graph.Nodes[reviewer].Command && review.Reason == record.AgentError) {
+		if r.objects(reviewer) {
 			for _, writer := range r.graph.InOrder(r.graph.Nodes[reviewer].Reviews) {
 				if r.lanes[writer].Reason == record.ReviewFailed && review.Blames(r.graph.Nodes[writer].ID) {
 					objectors[writer] = append(objectors[writer], reviewer)
@@ -86,6 +91,18 @@ func (r *repairs) afterMerge(leftOut *bitset.BitSet, redBase bool) bool {
 	}
 	r.reopen(mending, !redBase)
 	return true
+}
+
+// afterResult opens the lanes that have summed up work which was left out since, and reports whether there were any.
+func (r *repairs) afterResult() bool {
+	stale := r.where(func(at int, state record.LaneState) bool {
+		return r.graph.Nodes[at].Gathers && state.Succeeded() && !r.cancelled.Test(uint(at)) && r.missing(at).DifferenceCardinality(r.missed[at]) > 0
+	})
+	for _, at := range r.graph.InOrder(stale) {
+		r.left[at], r.rejections[at] = r.allowed[at], &lane.Rejection{Reason: record.Dependency}
+	}
+	r.reopen(stale, false)
+	return stale.Any()
 }
 
 func (r *repairs) restore(writer int) {
@@ -130,6 +147,9 @@ func (r *repairs) reopen(mending *bitset.BitSet, onKept bool) {
 				}
 			}
 		}
+	}
+	for _, at := range r.graph.InOrder(opened.Intersection(&r.cancelled)) {
+		r.decide(at, record.Outcome{Status: record.LaneCancelled})
 	}
 	if onKept {
 		r.late = append(slices.DeleteFunc(r.late, func(at int) bool { return opened.Test(uint(at)) }), r.graph.InOrder(opened)...)

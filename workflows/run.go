@@ -22,6 +22,7 @@ type run struct {
 	repairs  *repairs
 	children map[int]workflow.ChildWorkflowFuture
 	cancels  map[string]bool // the requests that were handled, by their ids
+	merges   int
 }
 
 // Run executes a run: preflight, authorization, lanes, merge and verify. It
@@ -35,6 +36,7 @@ func Run(ctx workflow.Context, input RunInput) error {
 	ctx = shield(ctx, r.cancelRun)
 	workflow.Go(ctx, r.receiveAuthorizations)
 	workflow.Go(ctx, r.receiveCancels)
+	workflow.Go(ctx, r.receiveParkings)
 
 	if err := r.execute(ctx); err != nil {
 		r.progress.Fault = "The engine failed: " + activities.Fault(err)
@@ -57,7 +59,7 @@ func (r *run) execute(ctx workflow.Context) error {
 	if authorized, err := r.awaitAuthorization(ctx); !authorized {
 		return err
 	}
-	for round, again := 1, true; again; {
+	for again := true; again; {
 		if err := r.runLanes(ctx); err != nil {
 			return err
 		}
@@ -65,10 +67,10 @@ func (r *run) execute(ctx workflow.Context) error {
 			continue
 		}
 		var err error
-		if again, err = r.mergeAndVerify(ctx, round); err != nil {
+		if again, err = r.mergeAndVerify(ctx); err != nil {
 			return err
 		}
-		round++
+		again = again || r.progress.CutShort == "" && !r.isRejected() && r.repairs.afterResult()
 	}
 	return r.land(ctx)
 }
@@ -92,8 +94,13 @@ func (r *run) runLanes(ctx workflow.Context) error {
 			r.schedule.endPending(record.Outcome{Status: record.LaneCancelled})
 		}
 		r.schedule.settle()
-		for _, lane := range r.schedule.start() {
+		r.progress.Withdrawn = r.progress.Withdrawn || r.schedule.withdrawn
+		started, resumed := r.schedule.start()
+		for _, lane := range started {
 			r.startLane(ctx, lane)
+		}
+		for _, lane := range resumed {
+			r.signalLane(ctx, lane, slotSignal)
 		}
 		if len(r.children) == 0 && r.schedule.waiting().None() {
 			return nil
@@ -113,7 +120,7 @@ func (r *run) startLane(ctx workflow.Context, lane int) {
 		Launches: before.Launches, Attempts: before.Attempts, Allowed: r.repairs.left[lane], Late: r.repairs.late, Rejection: r.repairs.rejections[lane],
 	}
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), Lane, input)
-	r.children[lane] = child
+	r.children[lane], r.repairs.missed[lane] = child, input.Missing
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		state := stateOf(ctx, child, input)
 		delete(r.children, lane)
@@ -123,14 +130,34 @@ func (r *run) startLane(ctx workflow.Context, lane int) {
 	})
 }
 
+// signalLane returns at once. Sending waits for the child's start, and fails only if the lane has ended.
+func (r *run) signalLane(ctx workflow.Context, lane int, name string) {
+	child := r.children[lane]
+	workflow.Go(ctx, func(ctx workflow.Context) { child.SignalChildWorkflow(ctx, name, nil) })
+}
+
+func (r *run) receiveParkings(ctx workflow.Context) {
+	for signals := workflow.GetSignalChannel(ctx, parkedSignal); ; {
+		var parked parking
+		if signals.Receive(ctx, &parked); r.children[parked.Lane] != nil {
+			r.schedule.park(parked.Lane, parked.Due)
+		}
+	}
+}
+
 // mergeAndVerify reports whether lanes that it has left out get another attempt.
-func (r *run) mergeAndVerify(ctx workflow.Context, round int) (again bool, err error) {
-	if !r.schedule.hasUnmerged() || r.isRejected() {
+func (r *run) mergeAndVerify(ctx workflow.Context) (again bool, err error) {
+	if !r.schedule.hasUnmerged() && !r.schedule.withdrawn || r.isRejected() {
 		return false, nil
 	}
 	r.progress.Phase = record.PhaseVerification
 	var result activities.MergeResult
-	request := merge.Request{Round: round, Writers: r.schedule.writers(), Kept: r.repairs.kept(), Late: r.repairs.late}
+	r.merges++
+	request := merge.Request{
+		Number: r.merges, Writers: r.schedule.writers(), Kept: r.repairs.kept(), Late: r.repairs.late,
+		Withdraw: r.schedule.withdrawn, AllOrNothing: r.isAllOrNothing(),
+	}
+	r.schedule.withdrawn = false
 	err = workflow.ExecuteActivity(step(ctx, "merge and verify"), act.MergeAndVerify, activities.MergeInput{Key: r.input.Key, Merge: request}).Get(ctx, &result)
 	switch {
 	case err != nil:
@@ -148,7 +175,7 @@ func (r *run) mergeAndVerify(ctx workflow.Context, round int) (again bool, err e
 		// Work that an amended plan took over is not to be redone for a slip in the new verification.
 		state.AwaitsMerge = result.RedBase && r.plan.Lanes[out.Lane].Succeeded()
 	}
-	if r.progress.CutShort != "" || r.plan.AllOrNothing {
+	if r.progress.CutShort != "" || r.isAllOrNothing() && leftOut.Any() {
 		return false, nil
 	}
 	for _, lane := range r.plan.Graph.InOrder(r.schedule.writers()) {
@@ -159,11 +186,14 @@ func (r *run) mergeAndVerify(ctx workflow.Context, round int) (again bool, err e
 	return again, nil
 }
 
+// isAllOrNothing is false of a follow-up in which a reviewer has failed the result: there is nothing to go back to.
+func (r *run) isAllOrNothing() bool { return r.plan.AllOrNothing && !r.progress.Withdrawn }
+
 // isRejected reports whether the execution is a follow-up that leaves the run as it was.
-func (r *run) isRejected() bool { return r.plan.AllOrNothing && !r.progress.AllNewSucceeded() }
+func (r *run) isRejected() bool { return r.isAllOrNothing() && !r.progress.AllNewSucceeded() }
 
 func (r *run) land(ctx workflow.Context) error {
-	if !r.plan.Land || r.progress.CutShort != "" || r.isRejected() || r.schedule.isDisputed() {
+	if !r.plan.Land || r.progress.CutShort != "" || r.isRejected() {
 		return nil
 	}
 	r.progress.Phase = record.PhaseLanding

@@ -16,7 +16,11 @@ type schedule struct {
 	graph       plan.Graph
 	lanes       []record.LaneState
 	concurrency int
-	// version grows whenever a lane ends.
+	// parked are the running lanes that hold no slot, and due those of them whose limit is over.
+	parked, due bitset.BitSet
+	// withdrawn says that the last result has work which a reviewer has failed since.
+	withdrawn bool
+	// version grows whenever a lane ends or is parked.
 	version int
 }
 
@@ -52,21 +56,50 @@ func (s *schedule) waiting() *bitset.BitSet {
 	return s.where(func(_ int, state record.LaneState) bool { return state.Status == record.LaneWaiting })
 }
 
-// start marks as running, and gives, the lanes that can start now.
-func (s *schedule) start() []int {
+// start gives the free slots to lanes that can start, or go on after a limit, and marks them as running.
+func (s *schedule) start() (started, resumed []int) {
 	open := s.where(func(_ int, state record.LaneState) bool { return !state.Status.Ended() })
-	running := s.where(func(_ int, state record.LaneState) bool { return state.Status == record.LaneRunning })
-	var started []int
-	for _, lane := range s.graph.Order {
-		if int(running.Count())+len(started) >= s.concurrency {
-			break
-		}
-		if s.lanes[lane].Status == record.LanePending && s.graph.Nodes[lane].Follows.IntersectionCardinality(open) == 0 {
-			s.lanes[lane].Status = record.LaneRunning
-			started = append(started, lane)
+	free, begun := s.concurrency, map[string]int{}
+	for lane, state := range s.lanes {
+		if state.Status == record.LaneRunning {
+			begun[s.graph.Nodes[lane].Backend]++
+			if !s.parked.Test(uint(lane)) {
+				free--
+			}
 		}
 	}
-	return started
+	for _, lane := range s.graph.Order {
+		switch node := s.graph.Nodes[lane]; {
+		case free <= 0:
+			return started, resumed
+		case s.due.Test(uint(lane)):
+			s.unpark(lane)
+			resumed = append(resumed, lane)
+		// More lanes of a backend that is at its limit would only be parked too.
+		case s.lanes[lane].Status == record.LanePending && begun[node.Backend] < s.concurrency && node.Follows.IntersectionCardinality(open) == 0:
+			s.lanes[lane].Status = record.LaneRunning
+			begun[node.Backend]++
+			started = append(started, lane)
+		default:
+			continue
+		}
+		free--
+	}
+	return started, resumed
+}
+
+// park frees the slot of a lane that waits for a limit. Once it is due it wants one again.
+func (s *schedule) park(lane int, due bool) {
+	if s.lanes[lane].Status == record.LaneRunning {
+		s.parked.Set(uint(lane))
+		s.due.SetTo(uint(lane), due)
+		s.version++
+	}
+}
+
+func (s *schedule) unpark(lane int) {
+	s.parked.Clear(uint(lane))
+	s.due.Clear(uint(lane))
 }
 
 // end takes the state that a lane's workflow ended with.
@@ -75,6 +108,7 @@ func (s *schedule) end(lane int, state record.LaneState) {
 		state.Status = record.LaneWaiting
 	}
 	s.lanes[lane] = state
+	s.unpark(lane)
 	s.version++
 }
 
@@ -127,7 +161,8 @@ func (s *schedule) leaveUnmerged(outcome record.Outcome) {
 	}
 }
 
-// applyReviews fails each writer with a reviewer that ended without a PASS, for whatever reason.
+// applyReviews fails each writer with a reviewer that ended without a PASS, for
+// whatever reason. Work in a verified result has had its PASS, so it takes an objection to put that out.
 func (s *schedule) applyReviews() {
 	for reviewer, review := range s.lanes {
 		node := s.graph.Nodes[reviewer]
@@ -135,25 +170,32 @@ func (s *schedule) applyReviews() {
 			continue
 		}
 		for _, writer := range s.graph.InOrder(node.Reviews) {
-			switch id := s.graph.Nodes[writer].ID; {
-			case !s.lanes[writer].Succeeded() || !review.Blames(id):
-			case s.isUnmerged(writer, s.lanes[writer]):
+			if !s.lanes[writer].Succeeded() || !review.Blames(s.graph.Nodes[writer].ID) {
+				continue
+			}
+			if !s.isUnmerged(writer, s.lanes[writer]) && (s.objects(reviewer) || !review.Settled && review.Verdict == report.NeedsHuman) {
+				s.withdrawResult()
+			}
+			if s.isUnmerged(writer, s.lanes[writer]) {
 				s.decide(writer, record.Failure(record.ReviewFailed, "its reviewer "+node.ID+" "+objection(review)))
-			case review.Succeeded() && !review.Settled:
-				// Verified work is not taken back, but a run with a standing objection is no success.
-				s.decide(reviewer, record.Failure(record.ReviewFailed, "it did not pass "+id+", which is already in the result"))
 			}
 		}
 	}
 }
 
-// isDisputed reports whether a reviewer has not passed a writer that is in the result.
-func (s *schedule) isDisputed() bool {
-	writers := s.writers()
-	return s.where(func(reviewer int, review record.LaneState) bool {
-		return !review.Succeeded() && review.Verdict != "" && review.Verdict != report.Pass &&
-			s.graph.Nodes[reviewer].Reviews.IntersectionCardinality(writers) > 0
-	}).Any()
+// objects reports whether a reviewer has found fault in this execution. A command
+// does so by its exit code. An agent that crashed has given nothing to go by.
+func (s *schedule) objects(reviewer int) bool {
+	review := s.lanes[reviewer]
+	return !review.Settled && (review.Verdict == report.Fail || s.graph.Nodes[reviewer].Backend == plan.CommandBackend && review.Reason == record.AgentError)
+}
+
+// withdrawResult has all writers merged and verified anew.
+func (s *schedule) withdrawResult() {
+	s.withdrawn = true
+	for _, writer := range s.graph.InOrder(s.writers()) {
+		s.lanes[writer].Settled, s.lanes[writer].Merged = false, false
+	}
 }
 
 func objection(review record.LaneState) string {

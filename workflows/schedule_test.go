@@ -55,7 +55,7 @@ func TestRejectedWriterTakesWhatWasBuiltOnIt(t *testing.T) {
 func TestSettledWriterStands(t *testing.T) {
 	s, _ := scheduleOf(t, 4, "files_in_scope: a", "role: reviewer, depends_on: t0", "files_in_scope: b")
 	s.lanes = []record.LaneState{endedAs(record.LaneSuccess, ""), endedAs(record.LaneFailed, report.Fail), endedAs(record.LaneSuccess, "")}
-	s.lanes[0].Settled = true
+	s.lanes[0].Settled, s.lanes[1].Settled = true, true
 	s.settle()
 	s.leaveUnmerged(record.Outcome{Status: record.LaneCancelled})
 	if !s.lanes[0].Succeeded() || s.lanes[2].Status != record.LaneCancelled || !s.lanes[2].AwaitsMerge || s.hasUnmerged() {
@@ -111,7 +111,8 @@ func TestScheduleKeepsItsPromises(t *testing.T) {
 		own := map[int]record.LaneState{} // what each lane that was started ended with
 		for {
 			s.settle()
-			for _, lane := range s.start() {
+			started, _ := s.start()
+			for _, lane := range started {
 				if _, again := own[lane]; again || !ready(lane) {
 					t.Fatalf("t%d started twice or too early: %+v", lane, s.lanes)
 				}

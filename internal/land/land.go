@@ -77,7 +77,7 @@ func GiveUp(x *execution.Execution, fault string) error {
 func newLander(x *execution.Execution, writers *bitset.BitSet) (*lander, error) {
 	result := x.Submission.Standing
 	merged, err := x.Store.Merge()
-	if merged != nil && merged.Result != nil {
+	if merged != nil && (merged.Result != nil || merged.Withdrawn) {
 		result = merged.Result
 	}
 	if result == nil || err != nil {

@@ -66,7 +66,7 @@ func (l *launch) isOwn(other *store.Launch) bool {
 // inherit gives a new launch the files and the session that it goes on from. A
 // command gets neither, since it cannot know what it had done, and a retry starts from the base.
 func (l *launch) inherit(ctx context.Context, previous, state *store.Launch) error {
-	if previous == nil || l.task.IsCommand() || !l.isOwn(previous) && l.followUp() == nil {
+	if previous == nil || l.task.IsCommand() || !l.isOwn(previous) && l.followUp() == nil && l.request.Rejection == nil {
 		return nil
 	}
 	keepSession := func() {
@@ -95,18 +95,18 @@ func (l *launch) inherit(ctx context.Context, previous, state *store.Launch) err
 		if !l.task.Writes() || state.Context.Used == recall.Clean && l.followUp() == nil {
 			return nil
 		}
+		if !l.isOwn(previous) && l.followUp() == nil { // it is redone for another lane's follow-up
+			return l.carryOverKept(ctx, state)
+		}
 	}
-	if err := l.carryOver(ctx, previous, state); err != nil || state.Baseline.Commit != state.Start || l.isOwn(previous) {
+	if err := l.carryOver(ctx, previous, state); err != nil || state.Baseline.Commit != state.Start || l.isOwn(previous) || !l.x.Submission.AllOrNothing() {
 		return err
 	}
 	return l.carryOverKept(ctx, state)
 }
 
-// carryOverKept has a follow-up go on from the lane's verified work, where a failed follow-up since has left nothing usable.
+// carryOverKept has the launch go on from the lane's verified work, whatever failed follow-ups have left since.
 func (l *launch) carryOverKept(ctx context.Context, state *store.Launch) error {
-	if !l.followUp().AllOrNothing {
-		return nil
-	}
 	before, err := l.x.Store.Previous()
 	if before == nil {
 		return err

@@ -22,7 +22,7 @@ import (
 // the same commits and trials in the same order, and so finds their stored verdicts.
 type merger struct {
 	x       *execution.Execution
-	round   int
+	request Request
 	stacker *execution.Stacker
 	trials  map[string]tried // by their trialKey
 }
@@ -32,27 +32,37 @@ type tried struct {
 	verdict Verdict
 }
 
-// Request is one round of the merge.
+// Request is one merge of an execution.
 type Request struct {
-	// Round counts from 1. There is a further one after lanes were repaired.
-	Round int `json:"round"`
+	// Number counts from 1. There is a further merge after lanes were repaired.
+	Number int `json:"number"`
 	// Writers are those that are a success so far, and Kept those of them that are in a verified result.
 	Writers *bitset.BitSet `json:"writers"`
 	Kept    *bitset.BitSet `json:"kept"`
 	// Late are merged after all others.
 	Late []int `json:"late,omitempty"`
+	// Withdraw says that the last result has work which a reviewer has failed since.
+	Withdraw bool `json:"withdraw,omitempty"`
+	// AllOrNothing asks for no result unless every writer is in it.
+	AllOrNothing bool `json:"all_or_nothing,omitempty"`
 }
 
 // Run merges and verifies the writers, and points the result branch at what passed.
 func Run(ctx context.Context, x *execution.Execution, request Request) (store.Merge, error) {
-	outcome, err := x.Store.OnceMerged(request.Round, func() (store.Merge, error) {
-		m := &merger{x: x, round: request.Round, stacker: x.Stacker(), trials: map[string]tried{}}
+	outcome, err := x.Store.OnceMerged(request.Number, func() (store.Merge, error) {
+		m := &merger{x: x, request: request, stacker: x.Stacker(), trials: map[string]tried{}}
+		if request.Withdraw {
+			if err := m.withdraw(ctx); err != nil {
+				return store.Merge{}, err
+			}
+		}
 		// What is kept comes first, and nothing that is new can put it out.
 		kept := x.Graph.InMergeOrder(request.Kept, request.Late)
 		outcome, err := m.run(ctx, append(kept, x.Graph.InMergeOrder(request.Writers.Difference(request.Kept), request.Late)...), len(kept))
 		if errors.Is(err, execution.ErrStopped) {
-			return store.Merge{Stopped: true, Detail: "The run was cancelled before its merged work was verified."}, nil
+			outcome, err = store.Merge{Stopped: true, Detail: "The run was cancelled before its merged work was verified."}, nil
 		}
+		outcome.Withdrawn = request.Withdraw
 		return outcome, err
 	})
 	if err != nil {
@@ -72,7 +82,7 @@ func (m *merger) run(ctx context.Context, writers []int, trusted int) (store.Mer
 		return store.Merge{}, err
 	}
 	outcome := store.Merge{LeftOut: m.explain(s.culprits)}
-	if len(s.kept) == s.trusted || m.x.Submission.AllOrNothing() && len(s.culprits) > 0 {
+	if len(s.kept) == s.trusted || m.request.AllOrNothing && len(s.culprits) > 0 {
 		return outcome, nil
 	}
 	final := m.trials[trialKey(s.kept, false)]
@@ -111,7 +121,7 @@ func (m *merger) try(ctx context.Context, lanes []int, acceptanceOnly bool) (*fa
 			return nil, err
 		}
 		t.verdict, err = Verify(ctx, m.x, Trial{
-			Dir: m.x.Store.TrialDir(record.PhaseVerification, m.round, len(m.trials)+1, t.commit), Ref: m.x.Store.MergeRef(),
+			Dir: m.x.Store.TrialDir(record.PhaseVerification, m.request.Number, len(m.trials)+1, t.commit), Ref: m.x.Store.MergeRef(),
 			Commit: t.commit, Lanes: lanes, AcceptanceOnly: acceptanceOnly,
 		})
 		if err != nil {
@@ -152,54 +162,4 @@ func (m *merger) explain(culprits []culprit) map[int]store.LeftOut {
 		}
 	}
 	return leftOut
-}
-
-// publish is the only way to a result branch, and it takes a verdict for that very commit.
-func (m *merger) publish(ctx context.Context, verified tried) (*record.Result, error) {
-	if verified.commit == "" || !verified.verdict.Passed() {
-		return nil, errors.New("the lanes to keep have no passing verdict")
-	}
-	repo, result := m.x.Repo, &record.Result{Branch: m.x.Run().Branch(), Commit: verified.commit}
-	if err := repo.CheckComplete(ctx, m.x.Manifest.Base, result.Commit); err != nil {
-		return nil, fmt.Errorf("the merged commit has lost objects, as after a `git gc --prune=now`: %w", err)
-	}
-	earlier, err := m.x.Run().Results()
-	if err != nil {
-		return nil, err
-	}
-	if merged, err := m.x.Store.Merge(); err != nil {
-		return nil, err
-	} else if merged != nil && merged.Result != nil {
-		earlier = append(earlier, *merged.Result)
-	}
-	var ours git.Hash
-	if len(earlier) > 0 {
-		last := earlier[len(earlier)-1]
-		result.Branch, ours = last.Branch, last.Commit
-	}
-	// A branch that the user has checked out or moved is theirs now, and the result takes another name.
-	for _, name := range []string{result.Branch, fmt.Sprintf("%s+%d", m.x.Run().Branch(), m.x.Store.Number)} {
-		result.Branch = name
-		if taken, err := m.takeBranch(ctx, name, ours, result.Commit); taken || err != nil {
-			return result, err
-		}
-	}
-	return nil, fmt.Errorf("the branch %s exists already, with other work on it", result.Branch)
-}
-
-func (m *merger) takeBranch(ctx context.Context, branch string, ours, commit git.Hash) (bool, error) {
-	repo, ref := m.x.Repo, git.BranchPrefix+branch
-	tip, err := repo.Resolve(ctx, ref)
-	if err != nil || tip == commit || tip != "" && tip != ours {
-		return tip == commit, err
-	}
-	if tip != "" {
-		checkout, err := repo.CheckoutOf(ctx, branch, m.x.Checkout)
-		if _, rebasing := errors.AsType[*git.BlockedError](err); rebasing || checkout != nil {
-			return false, nil
-		} else if err != nil {
-			return false, err
-		}
-	}
-	return true, repo.SwapRef(ctx, ref, tip, commit)
 }

@@ -22,7 +22,7 @@ type Node struct {
 	ID      string `json:"id"`
 	Writes  bool   `json:"writes,omitempty"`
 	Gathers bool   `json:"gathers,omitempty"`
-	Command bool   `json:"command,omitempty"`
+	Backend string `json:"backend"`
 	// Needs are the lanes that have to succeed for this one to run: its dependencies and theirs, unless its role gathers.
 	Needs *bitset.BitSet `json:"needs"`
 	// Follows are the lanes that have to end before this one starts: those that
@@ -40,7 +40,7 @@ func (p *Plan) Graph(first ...int) Graph {
 	graph := Graph{Nodes: make([]Node, len(p.Tasks)), Order: launchOrder(dependencies, first)}
 	for placed, lane := range graph.Order {
 		task := &p.Tasks[lane]
-		node := Node{ID: task.ID, Writes: task.Writes(), Gathers: task.Role.Gathers, Command: task.IsCommand(),
+		node := Node{ID: task.ID, Writes: task.Writes(), Gathers: task.Role.Gathers, Backend: task.Backend,
 			Needs: new(bitset.BitSet), Follows: new(bitset.BitSet), Reviews: new(bitset.BitSet)}
 		for _, dependency := range dependencies[lane] {
 			if !task.Role.Gathers {

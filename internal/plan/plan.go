@@ -36,10 +36,12 @@ const (
 // Edits says whether a writer has to change something.
 type Edits string
 
-// The values of a writer's `edits`.
+// The values of `edits`.
 const (
 	EditsRequired Edits = "required"
 	EditsOptional Edits = "optional"
+	// EditsForbidden makes a lane read-only whatever its role.
+	EditsForbidden Edits = "forbidden"
 )
 
 // Context says what a further attempt remembers.

@@ -89,6 +89,7 @@ func fromYAML(root yamlfile.Value, defaults Defaults) (*Plan, error) {
 	if err := p.validate(); err != nil {
 		return nil, err
 	}
+	p.promoteReviewers()
 	p.addReviewers(roles[role.Reviewer], defaults.Backend)
 	return p, nil
 }
@@ -129,7 +130,7 @@ func (t *Task) read(v yamlfile.Value, roles role.Set, globs *patternReader) erro
 		"files_out_of_scope": globs.into(&t.Scope.Out),
 		"acceptance":         commands(&t.Acceptance),
 		"success_criteria":   sentences(&t.SuccessCriteria),
-		"edits":              yamlfile.OneOf(&t.Edits, EditsRequired, EditsOptional),
+		"edits":              yamlfile.OneOf(&t.Edits, EditsRequired, EditsOptional, EditsForbidden),
 		"attempts":           yamlfile.Count(&t.Attempts),
 		"timeout":            yamlfile.Duration(&t.Timeout),
 		"idle_timeout":       yamlfile.Duration(&t.IdleTimeout),
@@ -149,6 +150,9 @@ func (t *Task) fillDefaults(backend string) {
 	}
 	if t.Tier == "" {
 		t.Tier = t.Role.Tier
+	}
+	if t.Edits == EditsForbidden {
+		t.Role.Writes = false
 	}
 	if t.Edits == "" && t.Writes() {
 		t.Edits = EditsRequired

@@ -53,7 +53,7 @@ func (t *Task) validate() error {
 	case !t.Writes() && t.Edits == EditsRequired:
 		return at.Of("edits").Errorf("task %q requires edits, but its role %s is read-only; remove `edits` or change the role", t.ID, t.Role.Name)
 	case t.Writes() && len(t.Scope.In) == 0:
-		return at.Of("files_in_scope").Errorf("task %q may write but has no `files_in_scope`; list what it may change, or give it a read-only role", t.ID)
+		return at.Of("files_in_scope").Errorf("task %q may write but has no `files_in_scope`; list what it may change, or set `edits: forbidden`", t.ID)
 	case t.Writes() && len(t.Acceptance) == 0 && len(t.SuccessCriteria) == 0:
 		return at.Errorf("task %q may write but nothing checks its work; add `acceptance:` (commands) or `success_criteria:` (prose for a reviewer)", t.ID)
 	}
@@ -89,6 +89,17 @@ func (p *Plan) validateDependencies() error {
 	walk = append(walk, p.Tasks[at].ID)
 	cycle := walk[slices.Index(walk, p.Tasks[at].ID):]
 	return p.Tasks[at].Source.Of("depends_on").Errorf("dependency cycle: %s; remove one of these dependencies", text.Head(strings.Join(cycle, " -> "), 400))
+}
+
+// promoteReviewers makes a reviewer of each read-only lane that may be one and
+// depends on a writer, so that its FAIL is never without effect.
+func (p *Plan) promoteReviewers() {
+	index := p.Index()
+	for i := range p.Tasks {
+		if t := &p.Tasks[i]; t.Role.MayReview && !t.Writes() && !t.Role.Gathers {
+			t.Role.Reviews = slices.ContainsFunc(t.DependsOn, func(id string) bool { return p.Tasks[index[id]].Writes() })
+		}
+	}
 }
 
 // addReviewers gives a reviewer to each writer that has only prose criteria and no reviewer yet.

@@ -18,6 +18,8 @@ type Progress struct {
 	// Fault is a failure of the engine's own, outside any lane.
 	Fault     string     `json:"fault,omitempty"`
 	Decisions []Decision `json:"decisions,omitempty"`
+	// Withdrawn says that a reviewer has failed work which was in a result.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 	// Late are the lanes that were run again on top of what a merge had kept, in their order.
 	Late []int `json:"late,omitempty"`
 	// Lanes is in plan order, and empty until preflight has passed.

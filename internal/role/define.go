@@ -26,12 +26,13 @@ func (s Set) Read(v yamlfile.Value) error {
 	for _, entry := range entries {
 		r, known := s[entry.Key]
 		if !known {
-			r = Role{Name: entry.Key, Tier: Standard}
+			r = Role{Name: entry.Key, Tier: Standard, MayReview: true}
 		}
 		r.Origin = filepath.Base(entry.File)
 		err := yamlfile.Fields{
 			"description": yamlfile.Text(&r.Description), "instructions": yamlfile.Text(&r.Instructions), "tier": yamlfile.OneOf(&r.Tier, Tiers...),
-			"writes": yamlfile.Bool(&r.Writes), "reviews": yamlfile.Bool(&r.Reviews), "gathers": yamlfile.Bool(&r.Gathers),
+			"writes": yamlfile.Bool(&r.Writes), "gathers": yamlfile.Bool(&r.Gathers),
+			"reviews": func(v yamlfile.Value) error { r.MayReview = false; return yamlfile.Bool(&r.Reviews)(v) },
 		}.Read(entry.Value)
 		switch {
 		case err != nil:
@@ -101,6 +102,8 @@ func (s Set) addAgent(path, stem string, parse func([]byte) (Role, error)) error
 	// A file that happens to be called reviewer.md must not make reviewers writers.
 	if own, known := Find(r.Name); known {
 		r.Writes, r.Reviews, r.Gathers, r.Tier = own.Writes, own.Reviews, own.Gathers, cmp.Or(r.Tier, own.Tier)
+	} else {
+		r.MayReview = true
 	}
 	r.Tier = cmp.Or(r.Tier, Standard)
 	s[r.Name] = r

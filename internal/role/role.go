@@ -31,6 +31,8 @@ type Role struct {
 	Tier         Tier   `json:"tier"`
 	Instructions string `json:"instructions"`
 
+	// MayReview marks a role of the user's that does not say whether it reviews. Its place in the plan decides that.
+	MayReview bool `json:"-"`
 	// Description and Origin are for people, and no part of what a lane is told.
 	Description string `json:"-"`
 	Origin      string `json:"-"`

@@ -47,7 +47,7 @@ func (e Execution) Assemble(submission *Submission, manifest *preflight.Manifest
 func withFollowUp(run *record.Run, previous record.Run, asked *FollowUp, execution int, progress record.Progress) *record.Run {
 	ended, lane := progress.Phase == record.PhaseEnded, run.Lanes[asked.Lane]
 	entry := record.FollowUp{Lane: lane.ID, Text: asked.Text, Execution: execution, Kept: ended && lane.Status == record.LaneSuccess}
-	if ended && asked.AllOrNothing && !progress.AllNewSucceeded() {
+	if ended && asked.AllOrNothing && !progress.Withdrawn && !progress.AllNewSucceeded() {
 		entry.Kept, previous.Usage, previous.Lanes = false, run.Usage, slices.Clone(previous.Lanes)
 		for i, now := range slices.Backward(run.Lanes) {
 			kept := &previous.Lanes[i]
@@ -91,10 +91,13 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 	}
 	merge := deref(stored)
 	run.Unverified, run.Detail, run.Checks = merge.Unverified, merge.Detail, merge.Checks
-	if merge.Result != nil {
+	if merge.Result != nil || merge.Withdrawn {
 		run.Result = merge.Result
 	} else if run.Result != nil {
 		run.Checks = previous.Checks
+	}
+	if progress.Withdrawn && progress.Fault != "" { // it is not known what the last merge has in it
+		run.Result = nil
 	}
 	if run.Warnings, err = e.Warnings(); err != nil {
 		return nil, err

@@ -165,10 +165,10 @@ func (e Execution) IsStopped(name string) bool { return statefile.Exists(e.path(
 // VerificationDir holds the execution's trials of merged work.
 func (e Execution) VerificationDir() string { return e.Run.path("verify", strconv.Itoa(e.Number)) }
 
-// TrialDir holds the nth trial in a round of a step that verifies, on that commit.
-func (e Execution) TrialDir(step record.Phase, round, n int, commit git.Hash) string {
+// TrialDir holds the nth trial in one pass of a step that verifies, on that commit.
+func (e Execution) TrialDir(step record.Phase, pass, n int, commit git.Hash) string {
 	order := map[record.Phase]string{record.PhaseVerification: "1-merge", record.PhaseLanding: "2-landing"}
-	return filepath.Join(e.VerificationDir(), fmt.Sprintf("%s-%03d-%05d-%s", order[step], round, n, commit.Short()))
+	return filepath.Join(e.VerificationDir(), fmt.Sprintf("%s-%03d-%05d-%s", order[step], pass, n, commit.Short()))
 }
 
 // MergeRef keeps the merge that is being verified from `git gc`, and then the result.
@@ -190,6 +190,8 @@ type Merge struct {
 	Detail     string             `json:"detail,omitempty"`
 	// Stopped says that a cancel came before the verification was through.
 	Stopped bool `json:"stopped,omitempty"`
+	// Withdrawn says that no earlier result holds any more.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 	// LeftOut has the writers that are not in the result, by position in the plan.
 	LeftOut map[int]LeftOut `json:"left_out,omitempty"`
 }
@@ -200,22 +202,23 @@ type LeftOut struct {
 	Check *record.Check `json:"check,omitempty"`
 }
 
-// OnceMerged gives the stored outcome of a round of the merge, and calls merge if there is none.
-func (e Execution) OnceMerged(round int, merge func() (Merge, error)) (Merge, error) {
-	return statefile.Once(e.path(mergeFolder, strconv.Itoa(round)), merge)
+// OnceMerged gives the stored outcome of a merge, and calls merge if there is none.
+func (e Execution) OnceMerged(number int, merge func() (Merge, error)) (Merge, error) {
+	return statefile.Once(e.path(mergeFolder, strconv.Itoa(number)), merge)
 }
 
-// Merge gives what has come of the rounds so far, or nil. There is a further round after lanes were repaired.
+// Merge gives what has come of the merges so far, or nil. There is a further one after lanes were repaired.
 func (e Execution) Merge() (all *Merge, err error) {
-	for round := 1; ; round++ {
-		next, err := statefile.Read[Merge](e.path(mergeFolder, strconv.Itoa(round)))
+	for number := 1; ; number++ {
+		next, err := statefile.Read[Merge](e.path(mergeFolder, strconv.Itoa(number)))
 		if next == nil {
 			return all, err
 		}
 		if all != nil {
-			if next.Result == nil && all.Result != nil {
+			if next.Result == nil && all.Result != nil && !next.Withdrawn {
 				next.Result, next.Checks = all.Result, all.Checks
 			}
+			next.Withdrawn = next.Withdrawn || all.Withdrawn
 			leftOut := map[int]LeftOut{}
 			maps.Copy(leftOut, all.LeftOut)
 			maps.Copy(leftOut, next.LeftOut)
