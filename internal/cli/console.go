@@ -5,15 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
 
-	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
 	"lanes/internal/text"
+	"lanes/internal/view"
 )
 
 // console is the one way to the user's terminal. All that passes through it has
@@ -35,15 +34,14 @@ func (c *console) prose() *os.File {
 	return c.out
 }
 
-func write(w io.Writer, format string, args ...any) {
-	_, _ = io.WriteString(w, text.Safe(fmt.Sprintf(format, args...))) // there is nowhere to report that to
-}
+// show prints a command's result.
+func (c *console) show() view.Printer { return view.To(c.prose()) }
 
 // say prints a line of a command's result.
-func (c *console) say(format string, args ...any) { write(c.prose(), format+"\n", args...) }
+func (c *console) say(format string, args ...any) { c.show().Say(format, args...) }
 
 // tell prints a line of progress or advice.
-func (c *console) tell(format string, args ...any) { write(c.err, format+"\n", args...) }
+func (c *console) tell(format string, args ...any) { view.To(c.err).Say(format, args...) }
 
 // report prints value under --json, and otherwise calls show.
 func (c *console) report(value any, show func()) error {
@@ -104,8 +102,8 @@ const (
 func (c *console) ask(ctx context.Context, question string) answer {
 	answers := make(chan answer, 1)
 	go func() {
-		write(c.prose(), "%s [y/n] ", question)
-		for lines := bufio.NewScanner(c.in); lines.Scan(); write(c.prose(), "Answer y or n: ") {
+		c.show().Print("%s [y/n] ", question)
+		for lines := bufio.NewScanner(c.in); lines.Scan(); c.show().Print("Answer y or n: ") {
 			switch strings.ToLower(strings.TrimSpace(lines.Text())) {
 			case "y", "yes":
 				answers <- yes
@@ -128,28 +126,4 @@ func (c *console) ask(ctx context.Context, question string) answer {
 	return given
 }
 
-// table prints rows in columns, by the width that a terminal gives each cell.
-func (c *console) table(rows [][]string) {
-	const maxPadded = 48 // one long cell must not push every row's next column out
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i := range row {
-			row[i] = text.Safe(strings.Join(strings.Fields(row[i]), " "))
-			if width := uniseg.StringWidth(row[i]); width <= maxPadded {
-				widths[i] = max(widths[i], width)
-			}
-		}
-	}
-	var lines strings.Builder
-	for _, row := range rows {
-		line := ""
-		for i, cell := range row {
-			line += cell + strings.Repeat(" ", max(0, widths[i]-uniseg.StringWidth(cell))+2)
-		}
-		lines.WriteString(strings.TrimRight(line, " ") + "\n")
-	}
-	write(c.prose(), "%s", lines.String())
-}
-
-// indent puts prefix before every line, so that no line of s can pass for one of ours.
-func indent(prefix, s string) string { return prefix + strings.ReplaceAll(s, "\n", "\n"+prefix) }
+func (c *console) table(rows [][]string) { c.show().Table(rows) }

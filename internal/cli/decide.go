@@ -9,6 +9,7 @@ import (
 
 	"lanes/internal/client"
 	"lanes/internal/record"
+	"lanes/internal/view"
 )
 
 func (a *app) decideCommand(choice record.Choice) *cobra.Command {
@@ -30,12 +31,12 @@ func (a *app) decideCommand(choice record.Choice) *cobra.Command {
 				return a.decideVerdict(ctx, run, now, optional(args), choice, digest, confirmed)
 			}
 			if now.AwaitsAuthorization() {
-				r := receipt{run: run.ID()}
-				if r.manifest, r.submission, err = run.Submitted(); err != nil {
+				r := view.Receipt{Run: run.ID()}
+				if r.Manifest, r.Submission, err = run.Submitted(); err != nil {
 					return err
 				}
 				defer a.converse()()
-				a.showTerms(r)
+				a.show().Terms(r)
 				if !confirmed("the run " + run.ID()) {
 					a.say("Nothing is decided: the run still waits.")
 					return a.reportWith(now, exitWaiting)
@@ -60,7 +61,7 @@ func (a *app) decideCommand(choice record.Choice) *cobra.Command {
 
 func (a *app) decideVerdict(ctx context.Context, run *client.Run, now *record.Run, id string, choice record.Choice, digest string, confirmed func(string) bool) error {
 	if id == "" {
-		return client.BadInput(fmt.Errorf("the run is approved, and it is a reviewer that waits; name it, as in `%s`", nextCommands(now)[0]))
+		return client.BadInput(fmt.Errorf("the run is approved, and it is a reviewer that waits; name it, as in `%s`", view.NextCommands(now)[0]))
 	}
 	reviewer, err := client.LaneOf(now, id)
 	if err != nil {
@@ -68,7 +69,7 @@ func (a *app) decideVerdict(ctx context.Context, run *client.Run, now *record.Ru
 	}
 	if reviewer.Status == record.LaneWaiting {
 		defer a.converse()()
-		a.say("%s leaves the verdict to you:\n%s\n`lanes diff %s LANE` shows the work.\nDigest: %s", id, indent("  ", strings.Join(reportOf(*reviewer, true), "\n")), run.ID(), now.Digest)
+		a.say("%s leaves the verdict to you:\n%s\n`lanes diff %s LANE` shows the work.\nDigest: %s", id, view.Indent("  ", strings.Join(view.ReportOf(*reviewer, true), "\n")), run.ID(), now.Digest)
 		if !confirmed("the work that " + id + " reviewed") {
 			a.say("Nothing is decided: the lane still waits.")
 			return a.reportWith(now, exitWaiting)
@@ -97,7 +98,7 @@ func (a *app) cancelCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(now, func() { a.showRun(now) })
+			return a.report(now, func() { a.show().Run(now) })
 		}),
 	}
 }

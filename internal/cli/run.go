@@ -11,6 +11,7 @@ import (
 	"lanes/internal/client"
 	"lanes/internal/record"
 	"lanes/internal/text"
+	"lanes/internal/view"
 )
 
 // dispatchFlags are those that run and retry share.
@@ -84,7 +85,7 @@ func (a *app) landCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.report(now, func() { a.showLanding(now) }); err != nil || now.Landed() {
+			if err := a.report(now, func() { a.show().Landing(now) }); err != nil || now.Landed() {
 				return err
 			}
 			return exitOther
@@ -147,34 +148,34 @@ func (a *app) authorize(ctx context.Context, submitted *client.Submitted) (waiti
 	if submitted.Attached && !submitted.Waiting {
 		return false, nil
 	}
-	r := receipt{run: submitted.ID()}
-	if r.manifest, r.submission, err = submitted.Submitted(); err != nil {
+	r := view.Receipt{Run: submitted.ID()}
+	if r.Manifest, r.Submission, err = submitted.Submitted(); err != nil {
 		return false, err
 	}
 	if submitted.Waiting {
 		defer a.converse()()
 	}
-	a.showRouting(r)
+	a.show().Routing(r)
 	if !submitted.Waiting || !a.interactive() {
-		last := r.statement()
+		last := r.Statement()
 		if submitted.Waiting {
-			last = r.question()
+			last = r.Question()
 		}
 		a.say("%s", last)
-		a.showNotes(r.notes())
+		a.show().Notes(r.Notes())
 		return submitted.Waiting, nil
 	}
 	a.say("")
-	a.showTerms(r)
+	a.show().Terms(r)
 	choice := record.Decline
-	switch a.ask(ctx, "\n"+r.question()) {
+	switch a.ask(ctx, "\n"+r.Question()) {
 	case noAnswer:
 		return true, nil
 	case yes:
 		choice = record.Approve
 	case no:
 	}
-	_, err = submitted.Decide(ctx, choice, r.submission.Digest)
+	_, err = submitted.Decide(ctx, choice, r.Submission.Digest)
 	return false, err
 }
 
@@ -198,7 +199,7 @@ func (a *app) progress() func(*record.Run) {
 			outcome := record.Outcome{Status: lane.Status, Reason: lane.Reason}
 			if lane.Status != record.LanePending && told[lane.ID] != outcome {
 				told[lane.ID] = outcome
-				a.tell("%s: %s", lane.ID, text.Line(statusOf(lane.Outcome)+" "+lane.Detail, 200))
+				a.tell("%s: %s", lane.ID, text.Line(view.StatusOf(lane.Outcome)+" "+lane.Detail, 200))
 			}
 		}
 		if now.Phase != phase && now.Phase == record.PhaseVerification {
@@ -239,7 +240,7 @@ func (a *app) conclude(run *client.Run, now *record.Run) error {
 }
 
 func (a *app) finish(now *record.Run, code exitCode) error {
-	if err := a.report(now, func() { a.say(""); a.showRun(now) }); err != nil {
+	if err := a.report(now, func() { a.say(""); a.show().Run(now) }); err != nil {
 		return err
 	}
 	return code

@@ -1,0 +1,171 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"lanes/internal/record"
+	"lanes/internal/report"
+	"lanes/internal/text"
+)
+
+// Runs prints a line for each run.
+func (p Printer) Runs(runs []*record.Run) {
+	if len(runs) == 0 {
+		p.Say("This repository has no runs yet.")
+		return
+	}
+	rows := [][]string{{"RUN", "STATUS", "SUCCEEDED", "STARTED", "GOAL"}}
+	for _, run := range runs {
+		status := string(run.Status)
+		if run.Landed() {
+			status += ", landed"
+		}
+		rows = append(rows, []string{
+			run.ID, status, fmt.Sprintf("%d of %d", successes(run), len(run.Lanes)),
+			run.CreatedAt.Local().Format("2006-01-02 15:04"), text.Line(run.Goal, 50),
+		})
+	}
+	p.Table(rows)
+}
+
+func successes(run *record.Run) (n int) {
+	for _, lane := range run.Lanes {
+		if lane.Status == record.LaneSuccess {
+			n++
+		}
+	}
+	return n
+}
+
+// StatusOf gives a status with its reason.
+func StatusOf(outcome record.Outcome) string {
+	if outcome.Reason == "" {
+		return string(outcome.Status)
+	}
+	return fmt.Sprintf("%s (%s)", outcome.Status, outcome.Reason)
+}
+
+// Run prints how a run stands, and what to do next.
+func (p Printer) Run(run *record.Run) {
+	p.Say("Run %s: %s, %d of %s succeeded", run.ID, run.Status, successes(run), text.Count(len(run.Lanes), "lane"))
+	rows := [][]string{{"LANE", "STATUS", "FILES", "DETAIL"}}
+	for _, lane := range run.Lanes {
+		detail := lane.Detail
+		if lane.Status == record.LaneSuccess {
+			detail = string(lane.Verdict) + " " + text.Line(lane.Summary, 70)
+		}
+		rows = append(rows, []string{lane.ID, StatusOf(lane.Outcome), fmt.Sprint(lane.FileCount), detail})
+	}
+	p.Table(rows)
+	for _, lane := range run.Lanes {
+		p.showEvidence(lane)
+	}
+	p.showResult(run)
+	for _, warning := range run.Warnings {
+		p.Say("Warning: %s", text.Line(warning, 1000))
+	}
+	if next := NextCommands(run); next != nil {
+		p.Say("Next: %s", strings.Join(next, "\n      "))
+	}
+}
+
+// showEvidence prints the output of a check that failed, or the report of a lane whose report is its work.
+func (p Printer) showEvidence(lane record.Lane) {
+	if lane.Status != record.LaneSuccess && lane.Status != record.LaneWaiting {
+		p.showFailedCheck(lane.ID, lane.Checks)
+	} else if details := ReportOf(lane, lane.Verdict != "" && lane.Verdict != report.Pass); lane.FileCount == 0 && (len(details) > 1 || len(lane.Summary) > 70) {
+		p.Say("\n%s reports:\n%s", lane.ID, Indent("  ", strings.Join(details, "\n")))
+	}
+}
+
+// ReportOf gives the lines of a report. Unless all are asked for, the surer the lane is, the fewer.
+func ReportOf(lane record.Lane, all bool) []string {
+	if lane.Report == nil {
+		return nil
+	}
+	shown := *lane.Report
+	switch {
+	case shown.Confidence == report.Low:
+		return append([]string{"Its confidence is low, so take these as leads and not as conclusions.", lane.Summary}, shown.Details()...)
+	case all:
+	case shown.Confidence == report.High:
+		shown = report.Report{}
+	case shown.Confidence == report.Medium:
+		shown = report.Report{Findings: shown.Findings, Gaps: shown.Gaps}
+	}
+	return append([]string{lane.Summary}, shown.Details()...)
+}
+
+func (p Printer) showFailedCheck(owner string, checks []record.Check) {
+	if i := slices.IndexFunc(checks, func(check record.Check) bool { return check.ExitCode != 0 }); i >= 0 && checks[i].Tail != "" {
+		p.Say("\n%s: $ %s\n%s", owner, text.Line(checks[i].Command, 100), Indent("  ", text.LastLines(checks[i].Tail, 10)))
+	}
+}
+
+func (p Printer) showResult(run *record.Run) {
+	if run.Unverified != nil {
+		p.showFailedCheck("merged work", run.Checks)
+	}
+	p.Say("")
+	if run.Detail != "" {
+		p.Say("%s", text.Line(run.Detail, 1000))
+	}
+	switch {
+	case run.Result != nil:
+		p.Say("Result: %s (%s), verified", run.Result.Branch, run.Result.Commit.Short())
+	case run.Unverified != nil:
+		p.Say("Result: none. The unverified merge is %s.", run.Unverified.Ref)
+	case run.Ended():
+		p.Say("Result: none")
+	}
+	if run.Landing != nil && run.Result != nil && run.Ended() && (run.Landing.Result == run.Result.Commit || !run.Landing.Landed) {
+		p.Landing(run)
+	}
+	if usd := run.Usage.USD; usd != nil {
+		p.Say("Cost: $%.2f for %d input and %d output tokens", *usd, run.Usage.InputTokens, run.Usage.OutputTokens)
+	}
+}
+
+// Landing prints whether the result is on its branch, or why not.
+func (p Printer) Landing(run *record.Run) {
+	switch landing := run.Landing; {
+	case run.Landed():
+		p.Say("Landed: %s has the result, as of %s.", landing.Branch, landing.Commit.Short())
+	case landing != nil && landing.Detail != "":
+		p.Say("Not landed: %s.", text.Line(landing.Detail, 1000))
+		p.showFailedCheck("merged with "+landing.Branch, landing.Checks)
+	default:
+		p.Say("Not landed. %s", text.Line(run.Detail, 1000))
+	}
+}
+
+// NextCommands gives the commands that take a run further.
+func NextCommands(run *record.Run) (commands []string) {
+	add := func(verbs ...string) {
+		for _, verb := range verbs {
+			commands = append(commands, "lanes "+verb+" "+run.ID)
+		}
+	}
+	switch {
+	case run.AwaitsAuthorization():
+		add("approve", "decline")
+	case run.Status == record.RunWaiting:
+		for _, lane := range run.Lanes {
+			if lane.Status == record.LaneWaiting {
+				commands = append(commands, "lanes approve "+run.ID+" "+lane.ID, "lanes decline "+run.ID+" "+lane.ID)
+			}
+		}
+	case !run.Ended():
+		add("wait", "cancel")
+	case run.Approved():
+		if run.Result != nil && !run.Landed() {
+			add("diff", "land")
+		}
+		if successes(run) < len(run.Lanes) {
+			add("retry")
+		}
+	}
+	return commands
+}
