@@ -11,6 +11,7 @@ import (
 
 	"lanes/internal/execution"
 	"lanes/internal/lane"
+	"lanes/internal/planning"
 	"lanes/internal/process"
 	"lanes/internal/record"
 	"lanes/internal/store"
@@ -64,7 +65,10 @@ func tidy(ctx context.Context, x *execution.Execution, progress record.Progress)
 	if w := x.Workspace(execution.Verification); w.Exists() {
 		errs = append(errs, process.StopAll(ctx, x.Store.VerificationDir()), w.Release())
 	}
-	if !progress.Authorized && x.Store.Number == 1 {
+	if x.Submission.Task != "" {
+		errs = append(errs, planning.DropRefs(ctx, x))
+	}
+	if previous, err := x.Store.Previous(); !progress.Authorized && err == nil && (previous == nil || !previous.Approved()) {
 		errs = append(errs, x.Repo.DeleteRefs(ctx, x.Run().BaseRef()))
 	}
 	return errors.Join(append(errs, x.ReportCheckoutChanges(ctx))...)

@@ -50,6 +50,8 @@ type RunInput struct {
 	Digest string `json:"digest"`
 	// Approved says that an earlier execution had this digest approved.
 	Approved bool `json:"approved,omitempty"`
+	// Plans says that the run begins with a planner, and Digest is that of its task.
+	Plans bool `json:"plans,omitempty"`
 	// Patience is how long to wait for a decision. Zero means a week.
 	Patience time.Duration `json:"patience,omitempty"`
 }

@@ -23,15 +23,18 @@ func (r *run) receiveAuthorizations(ctx workflow.Context) {
 		var raw json.RawMessage // so that a malformed signal is recorded, not dropped
 		signals.Receive(ctx, &raw)
 		var signal record.Authorization
+		effect := record.Malformed
 		//workflowcheck:ignore decoding is deterministic
-		malformed := json.Unmarshal(raw, &signal) != nil
-		decision := record.Decision{Authorization: bounded(signal), At: workflow.Now(ctx).UTC(), Effect: record.Malformed}
-		if !malformed {
-			decision.Effect = r.decide(signal)
+		if json.Unmarshal(raw, &signal) == nil {
+			effect = r.decide(signal)
 		}
-		if decision.Effect == record.Accepted || len(r.progress.Decisions) < maxIgnored {
-			r.progress.Decisions = append(r.progress.Decisions, decision)
-		}
+		r.record(ctx, signal, effect)
+	}
+}
+
+func (r *run) record(ctx workflow.Context, signal record.Authorization, effect record.Effect) {
+	if effect == record.Accepted || len(r.progress.Decisions) < maxIgnored {
+		r.progress.Decisions = append(r.progress.Decisions, record.Decision{Authorization: bounded(signal), At: workflow.Now(ctx).UTC(), Effect: effect})
 	}
 }
 
@@ -40,7 +43,7 @@ func (r *run) decide(signal record.Authorization) record.Effect {
 	switch {
 	case signal.Choice != record.Approve && signal.Choice != record.Decline:
 		return record.Malformed
-	case signal.Digest != r.input.Digest:
+	case signal.Digest != r.input.Digest || p.Phase == record.PhasePlanning: // there is no plan to decide on yet
 		return record.WrongDigest
 	case signal.Lane != "":
 		return r.decideVerdict(signal)

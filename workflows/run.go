@@ -30,6 +30,9 @@ type run struct {
 func Run(ctx workflow.Context, input RunInput) error {
 	r := &run{input: input, children: map[int]workflow.ChildWorkflowFuture{}, cancels: map[string]bool{}}
 	r.progress = record.Progress{Phase: record.PhaseAuthorization, Authorized: input.Approved}
+	if input.Plans {
+		r.progress.Phase = record.PhasePlanning
+	}
 	if err := workflow.SetQueryHandler(ctx, ProgressQuery, func() (record.Progress, error) { return r.progress, nil }); err != nil {
 		return err
 	}
@@ -46,13 +49,18 @@ func Run(ctx workflow.Context, input RunInput) error {
 	final.Phase = record.PhaseEnded
 	err := workflow.ExecuteActivity(step(ctx, "store the record"), act.Finish, activities.FinishInput{Key: input.Key, Progress: final}).Get(ctx, nil)
 	r.progress.Phase = record.PhaseEnded
-	if status := final.Status(); err == nil && status != record.RunSuccess {
+	if status := final.Status(); err == nil && status != record.RunSuccess && status != record.RunNotDispatched {
 		return notSuccess("the run ended as "+string(status), string(status))
 	}
 	return err
 }
 
 func (r *run) execute(ctx workflow.Context) error {
+	if r.input.Plans {
+		if drafted, err := r.draftPlan(ctx); !drafted {
+			return err
+		}
+	}
 	if err := r.preflight(ctx); err != nil {
 		return err
 	}
@@ -60,6 +68,7 @@ func (r *run) execute(ctx workflow.Context) error {
 		return err
 	}
 	for again := true; again; {
+		r.progress.Phase = record.PhaseLanes
 		if err := r.runLanes(ctx); err != nil {
 			return err
 		}
@@ -88,7 +97,6 @@ func (r *run) preflight(ctx workflow.Context) error {
 
 // runLanes starts each lane as soon as those before it have ended, and returns when all have.
 func (r *run) runLanes(ctx workflow.Context) error {
-	r.progress.Phase = record.PhaseLanes
 	for {
 		if r.progress.CutShort != "" {
 			r.schedule.endPending(record.Outcome{Status: record.LaneCancelled})

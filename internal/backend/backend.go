@@ -88,6 +88,8 @@ type Result struct {
 	// Limit is set if a rate or usage limit kept the agent from finishing. Failure is set too.
 	Limit  *Limit
 	Report *report.Report
+	// Answer is what Report was read from, or could not be.
+	Answer []byte
 	// Malformed says what is wrong with a report that the agent did give. Failure is set too.
 	Malformed string
 	// Session can be given as Launch.Resume.

@@ -11,7 +11,6 @@ import (
 	"github.com/google/uuid"
 
 	"lanes/internal/record"
-	"lanes/internal/report"
 	"lanes/internal/role"
 	"lanes/internal/settings"
 )
@@ -28,7 +27,7 @@ func (claude) Traits() Traits {
 }
 
 func (c claude) Invoke(launch Launch) (Invocation, error) {
-	schema, err := report.Schema(launch.Task.Role.Reviews)
+	schema, err := answerSchema(launch.Task.Role)
 	if err != nil {
 		return Invocation{}, err
 	}

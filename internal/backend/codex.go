@@ -10,7 +10,6 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/google/uuid"
 
-	"lanes/internal/report"
 	"lanes/internal/role"
 	"lanes/internal/settings"
 )
@@ -26,7 +25,7 @@ func (codex) Traits() Traits {
 }
 
 func (codex) Invoke(launch Launch) (Invocation, error) {
-	schema, err := strictSchema(launch.Task.Role.Reviews)
+	schema, err := strictSchema(launch.Task.Role)
 	if err != nil {
 		return Invocation{}, err
 	}
@@ -76,8 +75,8 @@ func (codex) Invoke(launch Launch) (Invocation, error) {
 }
 
 // strictSchema is the report's schema as OpenAI's strict mode takes it: with no optional property.
-func strictSchema(needsVerdict bool) ([]byte, error) {
-	data, err := report.Schema(needsVerdict)
+func strictSchema(of role.Role) ([]byte, error) {
+	data, err := answerSchema(of)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +84,7 @@ func strictSchema(needsVerdict bool) ([]byte, error) {
 	if err := json.Unmarshal(data, &schema); err != nil {
 		return nil, err
 	}
-	if !needsVerdict {
+	if !of.Reviews {
 		delete(schema.Properties, "verdict")
 	}
 	requireAll(&schema)

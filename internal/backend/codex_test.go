@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"lanes/internal/role"
+
 	"lanes/internal/record"
 )
 
@@ -37,7 +39,7 @@ func TestCodexUsageLeavesOutEarlierLaunches(t *testing.T) {
 
 func TestStrictSchemaHasNoOptionalProperty(t *testing.T) {
 	for _, reviews := range []bool{true, false} {
-		data, err := strictSchema(reviews)
+		data, err := strictSchema(role.Role{Reviews: reviews})
 		schema := string(data)
 		if err != nil || strings.Contains(schema, `"verdict"`) != reviews || strings.Count(schema, `"additionalProperties":false`) != 2 ||
 			!strings.Contains(schema, `"required":["evidence","finding"]`) || !strings.Contains(schema, `"findings","follow_up","gaps",`) {

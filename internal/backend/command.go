@@ -26,6 +26,7 @@ func (command) Read(remains Remains) (Result, error) {
 	}
 	result := Result{Report: &report.Report{Status: report.Success, Summary: text.LastLines(tail, 10)}}
 	written, err := remains.ReportFile()
+	result.Answer = written
 	if err == nil && len(bytes.TrimSpace(written)) > 0 {
 		var own *report.Report
 		if own, err = report.Parse(written); err == nil {
@@ -38,7 +39,7 @@ func (command) Read(remains Remains) (Result, error) {
 		result.Report.Status = report.Failed
 	case err != nil:
 		result.Failure = failure(record.NoReport, "LANES_REPORT cannot be read: "+text.Line(err.Error(), 300))
-		result.Report = nil
+		result.Report, result.Malformed = nil, result.Failure.Detail
 	case remains.Task.Role.Reviews && result.Report.Verdict == "":
 		result.Report.Verdict = report.Pass
 	}

@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"lanes/internal/report"
+	"lanes/internal/role"
+	"lanes/internal/routing"
 )
 
 // maxInline keeps instructions, even when quoted, within what Linux allows one argument.
@@ -29,9 +31,17 @@ func inlineInstructions(launch Launch) (string, error) {
 	return string(content), err
 }
 
+// answerSchema is the JSON Schema of what an agent in that role ends with.
+func answerSchema(of role.Role) ([]byte, error) {
+	if of.Plans {
+		return routing.Schema()
+	}
+	return report.Schema(of.Reviews)
+}
+
 // reportInstructions ask for the report from an agent that has no flag for a schema.
 func reportInstructions(launch Launch) (string, error) {
-	schema, err := report.Schema(launch.Task.Role.Reviews)
+	schema, err := answerSchema(launch.Task.Role)
 	return "Your last message is your report. It must be one JSON object, with nothing around it, that meets this JSON Schema:\n" + string(schema) + "\n", err
 }
 

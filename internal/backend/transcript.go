@@ -73,6 +73,9 @@ func (t transcript) result(remains Remains) (Result, error) {
 	case strings.TrimSpace(t.answer) == "":
 		result.Failure = failure(record.NoReport, t.agent+" ended without a report")
 	default:
+		if len(t.answer) <= report.MaxBytes {
+			result.Answer = []byte(unfenced(t.answer))
+		}
 		if own, err := reportIn(t.answer, remains.Task.Role.Reviews); err != nil {
 			t.fault = &fault{kind: badReport, message: err.Error()}
 			t.blame(&result)

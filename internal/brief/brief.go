@@ -29,8 +29,8 @@ type Brief struct {
 	Missing []string
 	// Malformed says what was wrong with the report that the lane has just given.
 	Malformed string
-	// PatchFile has the changes that a reviewer is to judge.
-	PatchFile string
+	// Patches are sentences that say where the changes to look at are.
+	Patches []string
 	// Previous is the attempt before this one, if that failed.
 	Previous *Attempt
 	// Handoff is the work of the attempt before, for a new session that takes over from it.

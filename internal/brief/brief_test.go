@@ -42,7 +42,7 @@ func TestRender(t *testing.T) {
 			"goal: Cache the hits.", "write_policy: write-capable", "write_ownership: src/**", "scope_out: src/gen",
 			"Edits required: yes", "- make cache", "- make all", "- Bounded", "only the repository",
 		}, []string{"verdict", "last attempt", "interrupted"}},
-		"reviewer": {Brief{Task: reviewer, PatchFile: "/p.diff", Dependencies: []Dependency{{Task: writer, Work: work}}}, []string{
+		"reviewer": {Brief{Task: reviewer, Patches: []string{"/p.diff"}, Dependencies: []Dependency{{Task: writer, Work: work}}}, []string{
 			"write_policy: read-only", "write_ownership: none", "PASS, FAIL or NEEDS_HUMAN", "/p.diff",
 			"success criterion: Bounded", "src/a.go", "> Done.\n> ## Task", "> Risk: stale\n> hits",
 		}, []string{"make all", "only the repository"}},

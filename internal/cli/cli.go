@@ -39,6 +39,11 @@ func exitFor(run *record.Run) exitCode {
 		return exitSuccess
 	case record.RunWaiting:
 		return exitWaiting
+	case record.RunNotDispatched:
+		if run.Routing.Question != "" {
+			return exitWaiting
+		}
+		return exitSuccess
 	}
 	return exitOther
 }
@@ -82,7 +87,7 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "lanes",
 		Short: "Run coding agents in parallel on a git repository, and keep only verified work",
-		Example: "  lanes check plan.yml\n" +
+		Example: "  lanes do \"review this branch for security and missing tests\"\n" +
 			"  lanes run plan.yml\n" +
 			"  lanes land RUN",
 		Version: engine.ThisBuild().Version, SilenceErrors: true, SilenceUsage: true,
@@ -90,7 +95,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on stdout, and all else on stderr")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.checkCommand(), a.runCommand(), a.decideCommand(record.Approve), a.decideCommand(record.Decline),
+		a.doCommand(), a.planCommand(), a.checkCommand(), a.runCommand(), a.decideCommand(record.Approve), a.decideCommand(record.Decline),
 		a.statusCommand(), a.listCommand(), a.waitCommand(), a.logsCommand(), a.diffCommand(),
 		a.cancelCommand(), a.retryCommand(), a.followUpCommand(), a.landCommand(), a.gcCommand(), a.rolesCommand(), a.engineCommand(),
 	)

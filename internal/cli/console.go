@@ -90,30 +90,37 @@ func (c *console) converse() (end func()) {
 // interactive reports whether a person can see a question and answer it.
 func (c *console) interactive() bool { return isTerminal(c.in) && isTerminal(c.prose()) }
 
-type answer int
+// answer is a word that a person can type, in full or by its first letter.
+type answer string
 
 const (
-	noAnswer answer = iota
-	yes
-	no
+	noAnswer answer = ""
+	yes      answer = "yes"
+	no       answer = "no"
+	edit     answer = "edit"
 )
 
-// ask asks until it gets a yes or a no, or the input ends.
 func (c *console) ask(ctx context.Context, question string) answer {
+	return c.choose(ctx, question, yes, no)
+}
+
+// choose asks until it gets one of the choices, or the input ends.
+func (c *console) choose(ctx context.Context, question string, choices ...answer) answer {
+	hint := "y/n"
+	if slices.Contains(choices, edit) {
+		hint += "/e(dit)"
+	}
 	answers := make(chan answer, 1)
 	go func() {
-		c.show().Print("%s [y/n] ", question)
-		for lines := bufio.NewScanner(c.in); lines.Scan(); c.show().Print("Answer y or n: ") {
-			switch strings.ToLower(strings.TrimSpace(lines.Text())) {
-			case "y", "yes":
-				answers <- yes
-				return
-			case "n", "no":
-				answers <- no
+		defer close(answers)
+		c.show().Print("%s [%s] ", question, hint)
+		for lines := bufio.NewScanner(c.in); lines.Scan(); c.show().Print("Answer %s: ", strings.ReplaceAll(hint, "/", " or ")) {
+			typed := answer(strings.ToLower(strings.TrimSpace(lines.Text())))
+			if i := slices.IndexFunc(choices, func(choice answer) bool { return typed == choice || typed == choice[:1] }); i >= 0 {
+				answers <- choices[i]
 				return
 			}
 		}
-		close(answers)
 	}()
 	given := noAnswer
 	select {
@@ -125,5 +132,3 @@ func (c *console) ask(ctx context.Context, question string) answer {
 	}
 	return given
 }
-
-func (c *console) table(rows [][]string) { c.show().Table(rows) }

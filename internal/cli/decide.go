@@ -31,8 +31,8 @@ func (a *app) decideCommand(choice record.Choice) *cobra.Command {
 				return a.decideVerdict(ctx, run, now, optional(args), choice, digest, confirmed)
 			}
 			if now.AwaitsAuthorization() {
-				r := view.Receipt{Run: run.ID()}
-				if r.Manifest, r.Submission, err = run.Submitted(); err != nil {
+				r, err := receiptOf(run)
+				if err != nil {
 					return err
 				}
 				defer a.converse()()

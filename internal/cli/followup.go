@@ -34,7 +34,7 @@ func (a *app) followUpCommand() *cobra.Command {
 					request.Context = plan.ContextHandoff
 				case noAnswer:
 					return exitOther
-				case no:
+				case no, edit:
 				}
 			}
 			submitted, err := run.FollowUp(ctx, request)

@@ -64,7 +64,7 @@ func (a *app) showFreed(view gcView) {
 		}
 		rows = append(rows, []string{what, humanize.Bytes(uint64(item.Bytes)), item.Repository})
 	}
-	a.table(rows)
+	a.show().Table(rows)
 	verb := "Freed"
 	if view.DryRun {
 		verb = "Would free"

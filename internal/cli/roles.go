@@ -39,7 +39,7 @@ func (a *app) rolesCommand() *cobra.Command {
 				views = append(views, roleView{r, r.Description, r.Origin})
 				rows = append(rows, []string{name, access, string(r.Tier), text.Line(r.Description, 46), r.Origin})
 			}
-			return a.report(views, func() { a.table(rows) })
+			return a.report(views, func() { a.show().Table(rows) })
 		}),
 	}
 }

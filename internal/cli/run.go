@@ -14,11 +14,17 @@ import (
 	"lanes/internal/view"
 )
 
-// dispatchFlags are those that run and retry share.
-type dispatchFlags struct{ yes, detach, land bool }
+// dispatchFlags are those that the commands which start work share.
+type dispatchFlags struct {
+	yes, ask, detach, land bool
+	// edit is set if the plan can be edited at the question.
+	edit func(context.Context, *client.Run) (*client.Submitted, error)
+}
 
 func (f *dispatchFlags) addTo(command *cobra.Command) {
 	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "approve without asking")
+	command.Flags().BoolVar(&f.ask, "ask", false, "wait for approval whatever your settings say")
+	command.MarkFlagsMutuallyExclusive("yes", "ask")
 	command.Flags().BoolVar(&f.detach, "detach", false, "return once the run is submitted")
 	command.Flags().BoolVar(&f.land, "land", false, "move the branch that the run started from to the verified result")
 }
@@ -31,7 +37,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use: "run PLAN", Short: "Run a plan: authorization, lanes, merge and verify",
 		Example: "  lanes run plan.yml\n  lanes run plan.yml --yes --land", Args: arguments(1, 1),
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			request.Plan.File, request.Yes, request.Land = args[0], flags.yes, flags.land
+			request.Plan.File, request.Yes, request.Ask, request.Land = args[0], flags.yes, flags.ask, flags.land
 			if request.ID == "" && command.Flags().Changed("id") {
 				return client.BadInput(errors.New("--id is empty"))
 			}
@@ -59,7 +65,7 @@ func (a *app) retryCommand() *cobra.Command {
 		Use: "retry RUN [LANE...]", Short: "Run the lanes that are not a success again, with their dependents",
 		Example: "  lanes retry rate-limit-3f2a\n  lanes retry rate-limit-3f2a --plan mended.yml", Args: arguments(1, math.MaxInt),
 		RunE: a.withRun(func(ctx context.Context, run *client.Run, lanes []string) error {
-			request.Lanes, request.Yes, request.Land = lanes, flags.yes, flags.land
+			request.Lanes, request.Yes, request.Ask, request.Land = lanes, flags.yes, flags.ask, flags.land
 			submitted, err := run.Retry(ctx, request)
 			if err != nil {
 				return err
@@ -117,11 +123,11 @@ func (a *app) waitCommand() *cobra.Command {
 
 // seeThrough takes a submitted run from its receipt to its end.
 func (a *app) seeThrough(ctx context.Context, submitted *client.Submitted, flags dispatchFlags) error {
-	run := submitted.Run
-	waiting, err := a.authorize(ctx, submitted)
+	waiting, err := a.authorize(ctx, submitted, flags)
 	if err != nil {
 		return err
 	}
+	run := submitted.Run
 	var now *record.Run
 	if waiting || flags.detach {
 		now, err = run.Record(context.WithoutCancel(ctx)) // Ctrl-C at the question leaves the run waiting
@@ -143,13 +149,14 @@ func (a *app) seeThrough(ctx context.Context, submitted *client.Submitted, flags
 	return a.conclude(run, now)
 }
 
-// authorize prints the receipt and, on a terminal, asks. It reports whether the run still waits.
-func (a *app) authorize(ctx context.Context, submitted *client.Submitted) (waiting bool, err error) {
+// authorize prints the receipt and, on a terminal, asks. It reports whether the
+// run still waits, and leaves in submitted the execution to go on with.
+func (a *app) authorize(ctx context.Context, submitted *client.Submitted, flags dispatchFlags) (waiting bool, err error) {
 	if submitted.Attached && !submitted.Waiting {
 		return false, nil
 	}
-	r := view.Receipt{Run: submitted.ID()}
-	if r.Manifest, r.Submission, err = submitted.Submitted(); err != nil {
+	r, err := receiptOf(submitted.Run)
+	if err != nil || r.Submission.Planning != nil {
 		return false, err
 	}
 	if submitted.Waiting {
@@ -168,7 +175,18 @@ func (a *app) authorize(ctx context.Context, submitted *client.Submitted) (waiti
 	a.say("")
 	a.show().Terms(r)
 	choice := record.Decline
-	switch a.ask(ctx, "\n"+r.Question()) {
+	choices := []answer{yes, no}
+	if flags.edit != nil {
+		choices = append(choices, edit)
+	}
+	switch a.choose(ctx, "\n"+r.Question(), choices...) {
+	case edit:
+		amended, err := flags.edit(ctx, submitted.Run)
+		if err != nil {
+			return false, err
+		}
+		*submitted = *amended
+		return a.authorize(ctx, submitted, flags)
 	case noAnswer:
 		return true, nil
 	case yes:
@@ -177,6 +195,14 @@ func (a *app) authorize(ctx context.Context, submitted *client.Submitted) (waiti
 	}
 	_, err = submitted.Decide(ctx, choice, r.Submission.Digest)
 	return false, err
+}
+
+func receiptOf(run *client.Run) (r view.Receipt, err error) {
+	r.Run = run.ID()
+	if r.Routing, err = run.Routing(); err == nil {
+		r.Manifest, r.Submission, err = run.Submitted()
+	}
+	return r, err
 }
 
 // follow prints a line for each change until the run ends or needs a person.
@@ -192,7 +218,7 @@ func (a *app) follow(ctx context.Context, run *client.Run) (*record.Run, error) 
 func (a *app) progress() func(*record.Run) {
 	told, phase := map[string]record.Outcome{}, record.PhaseLanes
 	return func(now *record.Run) {
-		if now.Ended() {
+		if now.Ended() || now.Phase == record.PhasePlanning {
 			return // the ending says it all
 		}
 		for _, lane := range now.Lanes {

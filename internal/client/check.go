@@ -12,7 +12,8 @@ import (
 
 // PlanRequest names a plan.
 type PlanRequest struct {
-	File string
+	// File has the plan. Without one, Text is the plan.
+	File, Text string
 	// Verify replaces the verification of the plan and the project.
 	Verify []string
 }
@@ -35,24 +36,38 @@ func (c *Client) Check(ctx context.Context, request PlanRequest) (*preflight.Res
 
 // Project gives the defaults and roles that hold here, in a repository or not.
 func (c *Client) Project(ctx context.Context) (plan.Project, error) {
-	root := c.dir
-	if checkout, err := git.Discover(ctx, c.dir, c.env); err == nil {
-		root = checkout.Root
-	}
-	project, err := preflight.Project(root, c.env)
+	project, err := preflight.Project(c.root(ctx), c.env)
 	return project, BadInput(err)
 }
 
-func (c *Client) resolve(request PlanRequest, root string) (*preflight.Resolution, error) {
-	verify := make([]string, len(request.Verify))
-	for i, command := range request.Verify {
-		var err error
-		if verify[i], err = plan.ParseCommand(command); err != nil {
-			return nil, BadInput(fmt.Errorf("--verify: %w", err))
+// root is the top of the checkout at hand, or outside one the working directory.
+func (c *Client) root(ctx context.Context) string {
+	if checkout, err := git.Discover(ctx, c.dir, c.env); err == nil {
+		return checkout.Root
+	}
+	return c.dir
+}
+
+func (c *Client) defaults(root string, verify []string) (defaults plan.Defaults, err error) {
+	for _, written := range verify {
+		command, err := plan.ParseCommand(written)
+		if err != nil {
+			return defaults, fmt.Errorf("--verify: %w", err)
 		}
+		defaults.Verify = append(defaults.Verify, command)
+	}
+	defaults.Backend = c.Settings.Backend
+	defaults.Project, err = preflight.Project(root, c.env)
+	return defaults, err
+}
+
+func (c *Client) resolve(request PlanRequest, root string) (*preflight.Resolution, error) {
+	defaults, err := c.defaults(root, request.Verify)
+	if err != nil {
+		return nil, BadInput(err)
 	}
 	resolution, err := preflight.Resolve(preflight.Request{
-		PlanFile: request.File, Verify: verify, Root: root, Env: c.env, Settings: c.Settings,
+		Plan: preflight.Source{File: request.File, Text: request.Text}, Defaults: &defaults, Root: root, Env: c.env, Settings: c.Settings,
 	})
 	return resolution, BadInput(err)
 }

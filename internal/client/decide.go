@@ -88,6 +88,9 @@ func (r *Run) signalFor(choice record.Choice, digest string) (*record.Authorizat
 	if err != nil {
 		return nil, err
 	}
+	if submission.Planning != nil {
+		return nil, refuse("the run %s has no plan to %s yet; `lanes wait %[1]s` waits for one", r.ID(), choice)
+	}
 	if digest == "" || len(digest) >= minDigestPrefix && strings.HasPrefix(submission.Digest, digest) {
 		digest = submission.Digest
 	}

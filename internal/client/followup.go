@@ -53,7 +53,7 @@ func (r *Run) FollowUp(ctx context.Context, request FollowUpRequest) (*Submitted
 	if request.Text = strings.TrimSpace(request.Text); request.Text == "" || len(request.Text) > maxFollowUp {
 		return nil, BadInput(errors.New("a follow-up needs a text, of at most 100 KiB"))
 	}
-	return r.again(ctx, false, func(before past, next *store.Submission) (*preflight.Manifest, error) {
+	return r.again(ctx, false, false, func(before past, next *store.Submission) (*preflight.Manifest, error) {
 		manifest := before.manifest
 		lane, err := LaneOf(before.record, request.Lane)
 		if err != nil {

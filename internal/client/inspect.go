@@ -12,6 +12,7 @@ import (
 	"lanes/internal/lane"
 	"lanes/internal/process"
 	"lanes/internal/record"
+	"lanes/internal/routing"
 	"lanes/internal/statefile"
 )
 
@@ -80,10 +81,13 @@ type Step struct {
 }
 
 // Steps lists the commands that have started for a lane, in their order, and
-// says whether more may come. "verify" names the verification unless a lane has that id.
+// says whether more may come. "verify" and "planner" name those steps unless a lane has that id.
 func (r *Run) Steps(now *record.Run, id string) (steps []Step, open bool, err error) {
 	var dirs []string
-	if id == execution.Verification || id == "verify" && now.Lane(id) == nil {
+	if id == routing.Planner || id == "planner" && now.Lane(id) == nil {
+		open = now.Phase == record.PhasePlanning
+		dirs, err = r.execution.Run.LaunchDirs(routing.Planner)
+	} else if id == execution.Verification || id == "verify" && now.Lane(id) == nil {
 		open = !now.Ended()
 		dirs, err = r.execution.Run.VerificationDirs()
 	} else if found, unknown := LaneOf(now, id); unknown != nil {

@@ -8,7 +8,7 @@ import (
 	"lanes/internal/record"
 )
 
-// List gives the record of every run of the repository at hand, the newest first.
+// List gives the record of every run of the repository at hand, the newest first. A task that was only planned is none.
 func (c *Client) List(ctx context.Context) ([]*record.Run, error) {
 	records := []*record.Run{}
 	checkout, repo, err := c.repo(ctx)
@@ -30,7 +30,9 @@ func (c *Client) List(ctx context.Context) ([]*record.Run, error) {
 		if err != nil {
 			return nil, err
 		}
-		records = append(records, now)
+		if now.Status != record.RunNotDispatched {
+			records = append(records, now)
+		}
 	}
 	slices.SortFunc(records, func(a, b *record.Run) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ID, b.ID)) })
 	return records, nil

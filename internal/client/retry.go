@@ -16,9 +16,9 @@ import (
 type RetryRequest struct {
 	// Lanes are the ones to run again. Without any, all that are not a success are.
 	Lanes []string
-	// Plan is an amended plan, if its File is set. That needs approval, which Yes gives.
-	Plan      PlanRequest
-	Yes, Land bool
+	// Plan is an amended plan, if it is set. That needs approval, which Yes gives.
+	Plan           PlanRequest
+	Yes, Ask, Land bool
 }
 
 // past is what a further execution starts from.
@@ -30,12 +30,13 @@ type past struct {
 
 // Retry runs the lanes that are not a success again, with their dependents.
 func (r *Run) Retry(ctx context.Context, request RetryRequest) (*Submitted, error) {
-	if request.Plan.File == "" && len(request.Plan.Verify) > 0 {
+	amended := request.Plan.File != "" || request.Plan.Text != ""
+	if !amended && len(request.Plan.Verify) > 0 {
 		return nil, BadInput(errors.New("--verify amends the plan, so it needs --plan"))
 	}
-	return r.again(ctx, request.Yes, func(before past, next *store.Submission) (*preflight.Manifest, error) {
+	return r.again(ctx, request.Yes, request.Ask, func(before past, next *store.Submission) (*preflight.Manifest, error) {
 		manifest := before.manifest
-		if request.Plan.File != "" {
+		if amended {
 			resolution, err := r.client.resolveToRun(request.Plan, r.checkout.Root)
 			if err != nil {
 				return nil, err
@@ -69,7 +70,7 @@ func (c *Client) canRun(manifest *preflight.Manifest, next *store.Submission) er
 
 // Land moves the branch that the run started from to its result.
 func (r *Run) Land(ctx context.Context) (*Submitted, error) {
-	return r.again(ctx, false, func(before past, next *store.Submission) (*preflight.Manifest, error) {
+	return r.again(ctx, false, false, func(before past, next *store.Submission) (*preflight.Manifest, error) {
 		switch {
 		case before.record.Result == nil:
 			return nil, refuse("the run %s has no verified result to land", r.ID())
@@ -86,7 +87,7 @@ func (r *Run) Land(ctx context.Context) (*Submitted, error) {
 
 // again starts the further execution that shape fills in. If that very one is
 // under way already, or has nothing to do, it attaches.
-func (r *Run) again(ctx context.Context, yes bool, shape func(past, *store.Submission) (*preflight.Manifest, error)) (*Submitted, error) {
+func (r *Run) again(ctx context.Context, yes, ask bool, shape func(past, *store.Submission) (*preflight.Manifest, error)) (*Submitted, error) {
 	c, stored := r.client, r.execution.Run
 	if err := c.notInLane(); err != nil {
 		return nil, err
@@ -109,17 +110,23 @@ func (r *Run) again(ctx context.Context, yes bool, shape func(past, *store.Submi
 		return nil, err
 	}
 	next.Digest, next.Approved, next.Standing = before.record.Digest, true, before.record.Result
-	next.Start, next.Target = before.submission.Start, before.submission.Target
+	next.Start, next.Target, next.Task = before.submission.Start, before.submission.Target, before.submission.Task
 	manifest, err := shape(before, next)
+	given := noConsent
+	if err == nil && !next.Approved {
+		var project plan.Project
+		project, err = c.Project(ctx)
+		given = c.consent(yes, ask, project)
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case open != nil && !asksTheSame(open, next):
 		return nil, last.stillOpen()
 	case open != nil, before.record.Status == record.RunSuccess && next.Approved && !next.Land && next.FollowUp == nil:
-		return c.dispatch(ctx, last, true, yes)
+		return c.dispatch(ctx, last, true, given)
 	}
-	if err := countLaunches(stored, manifest.Plan, next); err != nil {
+	if err := stored.CountLaunches(manifest.Plan, next); err != nil {
 		return nil, err
 	}
 	if !next.Approved {
@@ -135,20 +142,12 @@ func (r *Run) again(ctx context.Context, yes bool, shape func(past, *store.Submi
 	if err != nil {
 		return nil, err
 	}
-	return c.dispatch(ctx, run, false, yes)
+	return c.dispatch(ctx, run, false, given)
 }
 
 func asksTheSame(a, b *store.Submission) bool {
 	return a.Digest == b.Digest && a.Land == b.Land && a.LandOnly == b.LandOnly && reflect.DeepEqual(a.FollowUp, b.FollowUp) &&
 		slices.EqualFunc(a.Lanes, b.Lanes, func(a, b record.LaneState) bool { return a.Status == b.Status })
-}
-
-// countLaunches has each lane's launches numbered on from those that it has had.
-func countLaunches(run store.Run, p *plan.Plan, next *store.Submission) (err error) {
-	for i := 0; i < len(next.Lanes) && err == nil; i++ {
-		next.Lanes[i].Launches, err = run.LastLaunch(p.Tasks[i].ID)
-	}
-	return err
 }
 
 func (r *Run) stillOpen() error {

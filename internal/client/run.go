@@ -39,7 +39,8 @@ func (r *Run) ID() string { return r.execution.Run.ID }
 // Submitted gives what the execution is to do, and how it was asked for.
 func (r *Run) Submitted() (*preflight.Manifest, *store.Submission, error) {
 	var err error
-	if r.submission == nil {
+	if r.submission == nil || r.submission.Planning != nil { // the drafted plan takes its place
+		r.manifest = nil
 		r.submission, err = r.execution.Submission()
 	}
 	if r.manifest == nil && err == nil {
@@ -47,6 +48,9 @@ func (r *Run) Submitted() (*preflight.Manifest, *store.Submission, error) {
 	}
 	return r.manifest, r.submission, err
 }
+
+// Routing gives what was made of the run's task, or nil if this execution did not start from one.
+func (r *Run) Routing() (*record.Routing, error) { return r.execution.Routing() }
 
 func (r *Run) workflowID() string { return workflows.RunID(r.execution.Key()) }
 
@@ -61,11 +65,7 @@ func (r *Run) Record(ctx context.Context) (*record.Run, error) {
 			return nil, err
 		}
 		if progress != nil && progress.Phase != record.PhaseEnded {
-			manifest, submission, err := r.Submitted()
-			if err != nil {
-				return nil, err
-			}
-			return r.execution.Assemble(submission, manifest, *progress)
+			return r.assemble(*progress)
 		}
 		if ended, err := r.execution.Record(); ended != nil || err != nil {
 			return ended, err
@@ -78,6 +78,19 @@ func (r *Run) Record(ctx context.Context) (*record.Run, error) {
 			return nil, err
 		}
 	}
+}
+
+func (r *Run) assemble(progress record.Progress) (*record.Run, error) {
+	manifest, submission, err := r.Submitted()
+	if err == nil && progress.Phase == record.PhasePlanning && submission.Planning == nil { // the store is a moment ahead
+		if submission, err = r.execution.FirstSubmission(); err == nil {
+			manifest, err = r.execution.Run.Manifest(submission.Digest)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.execution.Assemble(submission, manifest, progress)
 }
 
 // progress gives nil if the execution has no open workflow.
@@ -118,7 +131,7 @@ func (r *Run) start(ctx context.Context, approved bool, signal *record.Authoriza
 		// How long a run stands still if the engine dies in the midst of deciding. The run passes it on to its lanes.
 		WorkflowTaskTimeout: 2 * time.Second,
 	}
-	input := workflows.RunInput{Key: r.execution.Key(), Digest: submission.Digest, Approved: approved}
+	input := workflows.RunInput{Key: r.execution.Key(), Digest: submission.Digest, Approved: approved, Plans: submission.Planning != nil}
 	return r.client.call(ctx, func(conn *engine.Connection) (err error) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()

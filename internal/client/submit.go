@@ -15,7 +15,6 @@ import (
 	"lanes/internal/plan"
 	"lanes/internal/preflight"
 	"lanes/internal/record"
-	"lanes/internal/settings"
 	"lanes/internal/store"
 	"lanes/internal/text"
 )
@@ -27,6 +26,10 @@ type RunRequest struct {
 	ID string
 	// Yes approves the run. Dirty takes uncommitted changes in. Land lands the result.
 	Yes, Dirty, Land bool
+	// Ask has a person asked whatever the settings say.
+	Ask bool
+	// routing is set if the plan was made for a task.
+	routing *record.Routing
 }
 
 // Submitted is the answer to a request for work.
@@ -44,6 +47,10 @@ type draft struct {
 	manifest   *preflight.Manifest
 	encoded    []byte
 	submission *store.Submission
+	project    plan.Project
+	routing    *record.Routing
+	// replaces says that it takes the place of a plan that was declined.
+	replaces bool
 }
 
 // Submit starts a run of a plan on the commit at hand, or finds the one that exists.
@@ -51,11 +58,8 @@ func (c *Client) Submit(ctx context.Context, request RunRequest) (*Submitted, er
 	if err := c.notInLane(); err != nil {
 		return nil, err
 	}
-	d, err := c.draft(ctx, request)
+	d, err := c.draft(ctx, request, func(root string) (*preflight.Resolution, error) { return c.resolveToRun(request.Plan, root) })
 	if err != nil {
-		return nil, err
-	}
-	if err := c.connect(ctx); err != nil {
 		return nil, err
 	}
 	run, attached, err := c.admit(ctx, d, request.ID)
@@ -67,7 +71,7 @@ func (c *Client) Submit(ctx context.Context, request RunRequest) (*Submitted, er
 			return nil, err
 		}
 	}
-	return c.dispatch(ctx, run, attached, request.Yes)
+	return c.dispatch(ctx, run, attached, c.consent(request.Yes, request.Ask, d.project))
 }
 
 // attach makes sure that the run which exists gives what the request asks for, and no more.
@@ -98,7 +102,7 @@ func (r *Run) attach(ctx context.Context, wanted *store.Submission) error {
 }
 
 // dispatch starts the workflow of a stored execution, and approves it if the user has said so.
-func (c *Client) dispatch(ctx context.Context, run *Run, attached, yes bool) (*Submitted, error) {
+func (c *Client) dispatch(ctx context.Context, run *Run, attached bool, given consent) (*Submitted, error) {
 	_, submission, err := run.Submitted()
 	if err != nil {
 		return nil, err
@@ -114,20 +118,24 @@ func (c *Client) dispatch(ctx context.Context, run *Run, attached, yes bool) (*S
 		}
 	}
 	var approval *record.Authorization
-	switch {
-	case !submitted.Waiting:
-	case yes || submission.Approved:
-		approval = c.authorization(submission.Digest, record.Approve, "--yes")
-	case c.Settings.DelegationPolicy == settings.Auto:
-		approval = c.authorization(submission.Digest, record.Approve, "delegation_policy: auto")
+	if submitted.Waiting && submission.Approved {
+		given = consentByFlag
+	}
+	if submitted.Waiting {
+		approval = c.approval(submission.Digest, given)
 	}
 	submitted.Waiting = submitted.Waiting && approval == nil
 	run.dispatched = !submitted.Waiting
 	return submitted, run.start(ctx, submission.Approved, approval)
 }
 
+// Approve is what --yes does, for a run that has come to wait since it was submitted.
+func (s *Submitted) Approve(ctx context.Context) (*Submitted, error) {
+	return s.client.dispatch(ctx, s.Run, true, consentByFlag)
+}
+
 // draft does all that can fail on bad input, before anything is started.
-func (c *Client) draft(ctx context.Context, request RunRequest) (*draft, error) {
+func (c *Client) draft(ctx context.Context, request RunRequest, resolve func(root string) (*preflight.Resolution, error)) (*draft, error) {
 	if _, err := plan.ParseID(request.ID); err != nil && request.ID != "" {
 		return nil, BadInput(fmt.Errorf("--id: %w", err))
 	}
@@ -149,7 +157,7 @@ func (c *Client) draft(ctx context.Context, request RunRequest) (*draft, error) 
 	head, branch, err := checkout.Head(ctx)
 	var resolution *preflight.Resolution
 	if err == nil {
-		resolution, err = c.resolveToRun(request.Plan, checkout.Root)
+		resolution, err = resolve(checkout.Root)
 	}
 	if later := group.Wait(); err != nil {
 		return nil, BadInput(err)
@@ -162,15 +170,11 @@ func (c *Client) draft(ctx context.Context, request RunRequest) (*draft, error) 
 	if err := resolution.SetBase(ctx, checkout, head, uncommitted, request.Dirty, c.Home.Dir); err != nil {
 		return nil, BadInput(err)
 	}
-	d.manifest = &resolution.Manifest
-	if d.encoded, err = d.manifest.Encode(); err != nil {
+	d.manifest, d.project, d.routing = &resolution.Manifest, resolution.Project, request.routing
+	s := d.submission
+	s.Start, s.Target, s.Land, s.Notes = head, branch, request.Land, resolution.Notes
+	if d.encoded, err = s.Begin(d.manifest); err != nil {
 		return nil, err
-	}
-	s, p := d.submission, d.manifest.Plan
-	s.Digest, s.Start, s.Target, s.Land, s.Notes = preflight.Digest(d.encoded), head, branch, request.Land, resolution.Notes
-	s.Order, s.Lanes = p.Order(), make([]record.LaneState, len(p.Tasks))
-	for i := range s.Lanes {
-		s.Lanes[i].Status = record.LanePending
 	}
 	if tree := d.manifest.Uncommitted; tree != "" {
 		s.Start, err = checkout.Repo.Commit(ctx, tree, git.Stamp{By: s.Identity, At: time.Now(), Message: "Take in uncommitted changes\n"}, head)
@@ -180,6 +184,9 @@ func (c *Client) draft(ctx context.Context, request RunRequest) (*draft, error) 
 
 // admit stores the draft as a new run, or gives the run that has its digest already.
 func (c *Client) admit(ctx context.Context, d *draft, id string) (run *Run, attached bool, err error) {
+	if err := c.connect(ctx); err != nil {
+		return nil, false, err
+	}
 	repo, err := store.Register(ctx, c.Home, d.checkout.Repo.Dir)
 	if err != nil {
 		return nil, false, err
@@ -201,13 +208,16 @@ func (c *Client) admit(ctx context.Context, d *draft, id string) (run *Run, atta
 	switch {
 	case err != nil || match == sameRun:
 		return existing, true, err
+	case match == onlyPlanned, named && match == neverAuthorized, d.replaces:
+		number = existing.execution.Number + 1
+		err = repo.Run(id).CountLaunches(d.manifest.Plan, d.submission)
+		if planner := &d.submission.Lanes[0]; match == onlyPlanned { // its draft is not paid for twice
+			planner.Status, planner.Current = record.LaneSuccess, planner.Launches
+		}
 	case !named:
 		id, err = freeID(ctx, d, repo)
 	case match == otherPlan:
 		err = BadInput(fmt.Errorf("the id %s is in use by a run of another plan or base; choose another, or amend that run with `lanes retry %[1]s --plan FILE`", id))
-	case match == neverAuthorized:
-		number = existing.execution.Number + 1
-		err = countLaunches(repo.Run(id), d.manifest.Plan, d.submission)
 	default:
 		err = checkRefsFree(ctx, d.checkout.Repo, repo.Run(id))
 	}
@@ -216,6 +226,11 @@ func (c *Client) admit(ctx context.Context, d *draft, id string) (run *Run, atta
 	}
 	if err := repo.Run(id).PutManifest(d.encoded); err != nil {
 		return nil, false, err
+	}
+	if d.routing != nil {
+		if err := repo.Run(id).Execution(number).PutRouting(d.routing); err != nil {
+			return nil, false, err
+		}
 	}
 	if run, err = c.submit(d.checkout, repo.Run(id).Execution(number), d.submission); err == nil {
 		run.manifest = d.manifest
@@ -230,6 +245,7 @@ const (
 	noRun match = iota
 	sameRun
 	neverAuthorized // it has the same digest, and ended without an approval
+	onlyPlanned     // it has the same task, and ended with a draft
 	otherPlan
 )
 
@@ -249,8 +265,10 @@ func (c *Client) compare(checkout git.Checkout, repo store.Repo, id, digest stri
 	switch {
 	case err != nil:
 		return nil, noRun, err
-	case ended == nil && submission.Digest != digest, ended != nil && ended.Digest != digest:
+	case submission.Task != digest && (ended == nil && submission.Digest != digest || ended != nil && ended.Digest != digest):
 		return run, otherPlan, nil
+	case ended != nil && ended.Status == record.RunNotDispatched:
+		return run, onlyPlanned, nil
 	case ended != nil && !ended.Approved():
 		return run, neverAuthorized, nil
 	}

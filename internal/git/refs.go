@@ -74,3 +74,25 @@ func (r Repo) DeleteRefs(ctx context.Context, names ...string) error {
 	c.config = waitForLock
 	return c.do(ctx, "update-ref", "--no-deref", "-z", "--stdin")
 }
+
+// Names gives the names of refs.
+func Names(refs []Ref) []string {
+	names := make([]string, len(refs))
+	for i, ref := range refs {
+		names[i] = ref.Name
+	}
+	return names
+}
+
+// ForkPoint gives the last commit of tip's history that the main branch has too, or "" if none is known.
+func (r Repo) ForkPoint(ctx context.Context, tip Hash) (Hash, error) {
+	refs, err := r.Refs(ctx, BranchPrefix+"main", BranchPrefix+"master", "refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master")
+	if len(refs) == 0 {
+		return "", err
+	}
+	fork, err := r.call().hash(ctx, append([]string{"merge-base", string(tip)}, Names(refs)...)...)
+	if saidNo(err) {
+		return "", nil
+	}
+	return fork, err
+}

@@ -20,10 +20,7 @@ import (
 	"lanes/internal/workspace"
 )
 
-const (
-	instructionsFile = "instructions.md"
-	patchFile        = "changes.patch"
-)
+const instructionsFile = "instructions.md"
 
 // prepare brings the workspace to the state that the launch begins in, and writes the brief.
 func (l *launch) prepare(ctx context.Context) error {
@@ -75,8 +72,27 @@ func (l *launch) prepare(ctx context.Context) error {
 }
 
 func (l *launch) writeBrief(ctx context.Context, previous *store.Launch) error {
+	patches, err := l.writePatches(ctx)
+	if err != nil {
+		return err
+	}
+	content, err := l.brief(previous, patches)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(l.path(execution.BriefFile), []byte(content), 0o600), l.workspace.WriteScratch(execution.BriefFile, []byte(content)))
+}
+
+func (l *launch) brief(previous *store.Launch, patches []string) (string, error) {
+	if l.task.Role.Plans {
+		return l.plannerBrief(patches)
+	}
 	b := brief.Brief{
-		Plan: l.x.Plan, Task: l.task, Workspace: l.workspace.Dir(), Start: l.state.Start, Packet: l.x.Manifest.Packets[l.task.TaskPacket],
+		Patches: patches,
+		Plan:    l.x.Plan, Task: l.task, Workspace: l.workspace.Dir(), Start: l.state.Start, Packet: l.x.Manifest.Packets[l.task.TaskPacket],
 	}
 	inherited := l.state.Resumes || l.state.Baseline.Commit != l.state.Start
 	if previous != nil && previous.Attempt == l.state.Attempt {
@@ -88,22 +104,9 @@ func (l *launch) writeBrief(ctx context.Context, previous *store.Launch) error {
 		}
 	}
 	if err := errors.Join(l.recallInto(&b, inherited), l.dependenciesInto(&b), l.earlierFollowUpsInto(&b)); err != nil {
-		return err
+		return "", err
 	}
-	if l.task.Role.Reviews && l.state.Start != l.x.Manifest.Base {
-		b.PatchFile = filepath.Join(l.workspace.Scratch(), patchFile)
-		if err := l.writePatch(ctx, b.PatchFile); err != nil {
-			return err
-		}
-	}
-	content, err := b.Render(l.x.Env.Redact)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(l.dir, 0o700); err != nil {
-		return err
-	}
-	return errors.Join(os.WriteFile(l.path(execution.BriefFile), []byte(content), 0o600), l.workspace.WriteScratch(execution.BriefFile, []byte(content)))
+	return b.Render(l.x.Env.Redact)
 }
 
 // recallInto adds what the launch is to know of the attempt before.
@@ -159,22 +162,6 @@ func (l *launch) dependenciesInto(b *brief.Brief) error {
 		b.Dependencies = append(b.Dependencies, brief.Dependency{Task: task, Packet: l.x.Manifest.Packets[task.TaskPacket], Work: dependency.Work})
 	}
 	return nil
-}
-
-// writePatch gives a reviewer, which has no shell, the changes to judge.
-func (l *launch) writePatch(ctx context.Context, path string) error {
-	if err := l.workspace.WriteScratch(patchFile, nil); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if err != nil {
-		return err
-	}
-	from := l.x.Submission.Start
-	if from == l.state.Start { // no lane came before: the user's uncommitted changes are the subject
-		from = l.x.Manifest.Base
-	}
-	return errors.Join(l.x.Repo.Patch(ctx, file, from, l.state.Start, false), file.Close())
 }
 
 // setUp runs the plan's setup. It gives undecided if the lane can go on.

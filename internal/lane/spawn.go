@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +60,10 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	if err != nil {
 		return undecided, err
 	}
-	if err := l.confirmContext(result.Session); err != nil {
+	if l.task.Role.Plans {
+		err = l.judgeDraft(&result)
+	}
+	if err := cmp.Or(err, l.confirmContext(result.Session)); err != nil {
 		return undecided, err
 	}
 	resumed := l.state.Session != ""
@@ -79,7 +83,7 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 		return interrupted, nil
 	case result.Limit != nil && result.Failure != nil:
 		return l.park(result.Limit, *result.Failure)
-	case outcome.Reason == record.NoReport && result.Malformed != "" && l.state.Malformed == "" && l.state.Session != "":
+	case outcome.Reason == record.NoReport && result.Malformed != "" && l.state.Malformed == "" && (l.state.Session != "" || l.task.Role.Plans):
 		l.state.Malformed = result.Malformed
 		return record.Outcome{Status: record.LaunchMisreported, Detail: outcome.Detail}, nil
 	default:

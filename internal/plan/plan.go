@@ -79,9 +79,9 @@ type Plan struct {
 
 // Budget bounds a whole run. Zero means no bound.
 type Budget struct {
-	USD    float64       `json:"usd,omitempty"`
-	Tokens int           `json:"tokens,omitempty"`
-	Time   time.Duration `json:"time,omitempty"`
+	USD    float64       `json:"usd,omitempty" yaml:"usd,omitempty"`
+	Tokens int           `json:"tokens,omitempty" yaml:"tokens,omitempty"`
+	Time   time.Duration `json:"time,omitempty" yaml:"time,omitempty"`
 }
 
 // Task is what one lane is to do.

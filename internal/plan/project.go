@@ -20,7 +20,9 @@ type Project struct {
 	Cache  scope.Patterns // ignored folders that survive the reuse of a workspace
 	Roles  role.Set
 	// Skipped are the agent files that could not be taken as roles.
-	Skipped []error
+	Skipped []error `json:"-"`
+	// DelegationPolicy is "ask" if the project wants a person asked whatever their settings say.
+	DelegationPolicy string
 }
 
 // LoadProject reads a project's defaults. Without a file at path there are none.
@@ -38,6 +40,12 @@ func LoadProject(path string, agentDirs ...string) (Project, error) {
 	}
 	var globs patternReader
 	err = yamlfile.Fields{
+		"delegation_policy": func(v yamlfile.Value) error {
+			if yamlfile.OneOf(&project.DelegationPolicy, "ask")(v) != nil {
+				return v.Errorf("a repository can only make delegation_policy stricter; write `ask`, or remove it")
+			}
+			return nil
+		},
 		"verify": commands(&project.Verify),
 		"setup":  commands(&project.Setup),
 		"roles":  project.Roles.Read,

@@ -10,6 +10,7 @@ import (
 	"lanes/internal/backend"
 	"lanes/internal/git"
 	"lanes/internal/plan"
+	"lanes/internal/routing"
 	"lanes/internal/settings"
 )
 
@@ -20,6 +21,8 @@ type Manifest struct {
 	Base     git.Hash      `json:"base"`
 	// Uncommitted is the tree of Base with the uncommitted changes that are taken in, if any are.
 	Uncommitted git.Hash `json:"uncommitted,omitempty"`
+	// Task is set if the plan's one lane is a planner, which drafts the real plan for that task.
+	Task *routing.Request `json:"task,omitempty"`
 	// Models has the model of each agent lane, by its id.
 	Models map[string]settings.Model `json:"models,omitempty"`
 	// Programs has the backends that the user's settings define, by their names.

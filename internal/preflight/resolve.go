@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,12 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"lanes/internal/backend"
-	"lanes/internal/git"
 	"lanes/internal/plan"
 	"lanes/internal/process"
+	"lanes/internal/routing"
 	"lanes/internal/settings"
 	"lanes/internal/text"
 )
@@ -26,11 +24,13 @@ const maxPackets = 4 << 20
 // policyVariable names a policy for every run.
 const policyVariable = "AGENT_COLLAB_POLICY"
 
+// Source is a plan in a file, or else in memory.
+type Source struct{ File, Text string }
+
 // Request is a plan to resolve, and its surroundings.
 type Request struct {
-	PlanFile string
-	// Verify replaces the verification of the plan and the project.
-	Verify []string
+	Plan     Source
+	Defaults *plan.Defaults
 	// Root is the top of the user's checkout, or the working directory outside a repository.
 	Root     string
 	Env      process.Env
@@ -40,6 +40,7 @@ type Request struct {
 // Resolution is a valid plan as it would run here.
 type Resolution struct {
 	Manifest Manifest
+	Project  plan.Project
 	// Notes are what the user should know before approving.
 	Notes []string
 	// Lacks are what keeps the plan from running on this machine.
@@ -48,24 +49,38 @@ type Resolution struct {
 
 // Resolve reads and validates a plan. The manifest has no base yet: see SetBase.
 func Resolve(request Request) (*Resolution, error) {
-	project, err := Project(request.Root, request.Env)
-	if err != nil {
-		return nil, err
+	var p *plan.Plan
+	var err error
+	if request.Plan.File == "" {
+		p, err = plan.Parse("plan", []byte(request.Plan.Text), *request.Defaults)
+	} else {
+		p, err = plan.Load(request.Plan.File, *request.Defaults)
 	}
-	p, err := plan.Load(request.PlanFile, plan.Defaults{Project: project, Verify: request.Verify, Backend: request.Settings.Backend})
 	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("cannot read the plan %s: %w", request.PlanFile, unreadable.Err)
+		return nil, fmt.Errorf("cannot read the plan %s: %w", request.Plan.File, unreadable.Err)
 	} else if err != nil {
 		return nil, err
 	}
-	r := &Resolution{Manifest: Manifest{Plan: p, WorkMode: p.WorkMode(), Models: map[string]settings.Model{}, Packets: map[string]string{}, Programs: map[string]settings.Program{}}}
-	if r.Manifest.WorkMode == plan.ReadOnly && !slices.Equal(p.Verify, project.Verify) {
+	r := resolve(p, request.Env, request.Settings)
+	if r.Project = request.Defaults.Project; r.Manifest.WorkMode == plan.ReadOnly && !slices.Equal(p.Verify, r.Project.Verify) {
 		r.Notes = append(r.Notes, "No lane writes, so there is no merged result and `verify` does not run.")
 	}
-	r.resolveBackends(request.Settings)
-	r.Lacks = r.Manifest.MissingBackends(p.Tasks, request.Env)
-	r.resolveLimits(request.Env)
 	return r, r.readPackets(request.Root)
+}
+
+// ResolveTask gives the resolution for the planning of a task.
+func ResolveTask(task *routing.Request, env process.Env, s settings.Settings) *Resolution {
+	r := resolve(task.PlannerPlan(), env, s)
+	r.Manifest.Task, r.Project = task, task.Defaults.Project
+	return r
+}
+
+func resolve(p *plan.Plan, env process.Env, s settings.Settings) *Resolution {
+	r := &Resolution{Manifest: Manifest{Plan: p, WorkMode: p.WorkMode(), Models: map[string]settings.Model{}, Packets: map[string]string{}, Programs: map[string]settings.Program{}}}
+	r.resolveBackends(s)
+	r.Lacks = r.Manifest.MissingBackends(p.Tasks, env)
+	r.resolveLimits(env)
+	return r
 }
 
 // Project gives the defaults and roles that hold in a checkout.
@@ -86,20 +101,30 @@ func (m *Manifest) MissingBackends(tasks []plan.Task, env process.Env) []error {
 			continue
 		}
 		seen[task.Backend] = true
-		var lack error
-		if b := m.Backend(task.Backend); b == nil {
-			lack = fmt.Errorf("task %q needs the backend %q, which is unknown here; %s", task.ID, text.Head(task.Backend, 60), text.Suggest(task.Backend, backend.Names()))
-		} else if traits := b.Traits(); traits.Program != "" && env.LookPath(traits.Program) == "" {
-			lack = fmt.Errorf("task %q needs the backend %s, but %s is not on PATH; install it with `%s`", task.ID, task.Backend, traits.Program, traits.Install)
-		} else {
+		lack := m.MissingBackend(task.Backend, env)
+		if lack == nil {
 			continue
 		}
+		lack = fmt.Errorf("task %q %w", task.ID, errors.Unwrap(lack))
 		if at := task.Source.Of("backend"); at.File != "" { // a stored plan has no file
 			lack = at.Errorf("%w", lack)
 		}
 		missing = append(missing, lack)
 	}
 	return missing
+}
+
+// MissingBackend says why a backend cannot run in env, or gives nil.
+func (m *Manifest) MissingBackend(name string, env process.Env) error {
+	var lack error
+	if b := m.Backend(name); b == nil {
+		lack = fmt.Errorf("needs the backend %q, which is unknown here; %s", text.Head(name, 60), text.Suggest(name, backend.Names()))
+	} else if traits := b.Traits(); traits.Program != "" && env.LookPath(traits.Program) == "" {
+		lack = fmt.Errorf("needs the backend %s, but %s is not on PATH; install it with `%s`", name, traits.Program, traits.Install)
+	} else {
+		return nil
+	}
+	return fmt.Errorf("the task %w", lack)
 }
 
 func (r *Resolution) resolveBackends(s settings.Settings) {
@@ -175,30 +200,4 @@ func readInside(root, name string, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, limit))
-}
-
-// SetBase puts the run on top of head. A run that only reads takes uncommitted
-// changes in; one that writes does so only if dirty is set. Nothing under state is taken in.
-func (r *Resolution) SetBase(ctx context.Context, checkout git.Checkout, head git.Hash, uncommitted []string, dirty bool, state string) error {
-	r.Manifest.Base = head
-	uncommitted = slices.DeleteFunc(slices.Clone(uncommitted), func(path string) bool {
-		return strings.HasPrefix(filepath.Join(checkout.Root, path), state+"/")
-	})
-	if len(uncommitted) == 0 {
-		return nil
-	}
-	if !dirty && r.Manifest.WorkMode != plan.ReadOnly {
-		r.Notes = append(r.Notes, fmt.Sprintf("The lanes start from HEAD and leave out your uncommitted changes (%s); --dirty takes them in.", text.List(uncommitted, 3)))
-		return nil
-	}
-	tree, err := checkout.Capture(ctx, head, uncommitted)
-	if err != nil {
-		return fmt.Errorf("take in the uncommitted changes: %w", err)
-	}
-	changes, err := checkout.Repo.Changes(ctx, head, tree)
-	if len(changes) > 0 {
-		r.Manifest.Uncommitted = tree
-		r.Notes = append(r.Notes, fmt.Sprintf("The lanes see your uncommitted changes (%s).", text.List(git.Paths(changes), 3)))
-	}
-	return err
 }

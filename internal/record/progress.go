@@ -68,6 +68,8 @@ func (p Progress) Status() RunStatus {
 	anySucceeded := slices.ContainsFunc(p.Lanes, LaneState.Succeeded)
 	allSucceeded := anySucceeded && !slices.ContainsFunc(p.Lanes, func(s LaneState) bool { return !s.Succeeded() })
 	switch {
+	case p.Phase == PhasePlanning:
+		return RunRunning
 	case p.Phase != PhaseEnded && !p.Authorized && p.CutShort == "":
 		return RunWaiting
 	case p.Phase != PhaseEnded && slices.ContainsFunc(p.Lanes, func(s LaneState) bool { return s.Status == LaneWaiting }):
@@ -78,7 +80,7 @@ func (p Progress) Status() RunStatus {
 		return RunSuccess
 	case p.CutShort != "":
 		return p.CutShort
-	case anySucceeded:
+	case anySucceeded && p.Authorized:
 		return RunPartial
 	}
 	return RunFailed

@@ -33,6 +33,9 @@ type Run struct {
 	Unverified *Unverified `json:"unverified,omitempty"`
 	Landing    *Landing    `json:"landing,omitempty"`
 	Lanes      []Lane      `json:"lanes"`
+	// Routing and Answer belong to a run that was given as a task.
+	Routing *Routing `json:"routing,omitempty"`
+	Answer  *Answer  `json:"answer,omitempty"`
 	// Checks are those that ran on Result, or else on Unverified.
 	Checks    []Check    `json:"checks,omitempty"`
 	Usage     Usage      `json:"usage"`

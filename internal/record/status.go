@@ -15,6 +15,8 @@ const (
 	RunDeclined  RunStatus = "declined"
 	RunCancelled RunStatus = "cancelled"
 	RunTimedOut  RunStatus = "timed_out" // nobody decided in time
+	// RunNotDispatched is a task that was planned, and for which no lane was to run.
+	RunNotDispatched RunStatus = "not_dispatched"
 )
 
 // Phase is the step that a run is at.
@@ -22,6 +24,7 @@ type Phase string
 
 // The phases, in their order.
 const (
+	PhasePlanning      Phase = "planning"
 	PhaseAuthorization Phase = "authorization"
 	PhaseLanes         Phase = "lanes"
 	PhaseVerification  Phase = "verification"

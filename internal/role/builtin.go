@@ -2,7 +2,7 @@ package role
 
 var builtIn = []Role{
 	{
-		Name: "primary-agent", Writes: true, Tier: Strong, Description: "Work that needs design",
+		Name: Primary, Writes: true, Tier: Strong, Description: "Work that needs design",
 		Instructions: "You own this task from design to finish. Settle what is unclear from the code, choose the simplest design that meets the goal, and say in your report what you chose and why.",
 	},
 	{
@@ -10,7 +10,7 @@ var builtIn = []Role{
 		Instructions: "You carry out one bounded change. Follow the conventions of the code around it and change nothing that the task does not call for. If it cannot be done inside your scope, stop and report that.",
 	},
 	{
-		Name: "minion", Writes: true, Tier: Cheap, Description: "A mechanical chore",
+		Name: Minion, Writes: true, Tier: Cheap, Description: "A mechanical chore",
 		Instructions: "You do one small, mechanical chore exactly as it is described. If it turns out to need judgement, stop and report that.",
 	},
 	{
@@ -26,7 +26,7 @@ var builtIn = []Role{
 		Instructions: "You look for ways in which untrusted input, a missing permission check or a leaked secret can do harm, and change nothing. Follow each from where it enters to where it acts. Report only what you can show in the code, the gravest first, with the smallest mend for each.",
 	},
 	{
-		Name: "synthesizer", Gathers: true, Tier: Standard, Description: "Combining finished reports into one answer",
+		Name: Synthesizer, Gathers: true, Tier: Standard, Description: "Combining finished reports into one answer",
 		Instructions: "You combine finished reports into one answer, and change nothing. Add no findings of your own. Say where the reports disagree, which inputs are missing, and what none of them covers.",
 	},
 	{
@@ -62,11 +62,11 @@ var builtIn = []Role{
 		Instructions: "You answer a broad question yourself, and change nothing. Weigh the sources against each other, give a conclusion with the evidence for it, and state your confidence honestly.",
 	},
 	{
-		Name: "research-worker", Tier: Standard, Description: "Answering one part of a question",
+		Name: ResearchWorker, Tier: Standard, Description: "Answering one part of a question",
 		Instructions: "You answer one narrow question, and change nothing. Stay within it, give the source of each fact, and list what you could not find out.",
 	},
 	{
-		Name: "debug-lead", Tier: Strong, Description: "Finding the cause of a fault",
+		Name: DebugLead, Tier: Strong, Description: "Finding the cause of a fault",
 		Instructions: "You find the cause of a fault, and do not mend it. Set up rival explanations, rule them out by evidence, and report the chain from cause to symptom with the smallest mend that you would make.",
 	},
 }

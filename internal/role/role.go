@@ -32,16 +32,23 @@ type Role struct {
 	Instructions string `json:"instructions"`
 
 	// MayReview marks a role of the user's that does not say whether it reviews. Its place in the plan decides that.
-	MayReview bool `json:"-"`
+	MayReview bool `json:"may_review,omitempty"`
+	// Plans marks the planner, which answers with a draft.
+	Plans bool `json:"plans,omitempty"`
 	// Description and Origin are for people, and no part of what a lane is told.
 	Description string `json:"-"`
 	Origin      string `json:"-"`
 }
 
-// The roles that Lanes assigns by itself.
+// The roles that Lanes assigns or counts by itself.
 const (
-	Executor = "delegated-executor"
-	Reviewer = "reviewer"
+	Executor       = "delegated-executor"
+	Reviewer       = "reviewer"
+	Primary        = "primary-agent"
+	Synthesizer    = "synthesizer"
+	Minion         = "minion"
+	ResearchWorker = "research-worker"
+	DebugLead      = "debug-lead"
 )
 
 // Set has roles by their names.

@@ -21,6 +21,8 @@ type DelegationPolicy string
 const (
 	Ask  DelegationPolicy = "ask"
 	Auto DelegationPolicy = "auto"
+	// Never asks too, and has no task split among lanes.
+	Never DelegationPolicy = "never"
 )
 
 // Confinement says whether lanes run in a sandbox.
@@ -98,7 +100,7 @@ func Load(path, userHome string) (Settings, error) {
 		return yamlfile.List(field, func(path *string) yamlfile.Reader { return yamlfile.Parsed(path, absolute) })
 	}
 	err = yamlfile.Fields{
-		"delegation_policy": yamlfile.OneOf(&s.DelegationPolicy, Ask, Auto),
+		"delegation_policy": yamlfile.OneOf(&s.DelegationPolicy, Ask, Auto, Never),
 		"backend":           yamlfile.Text(&s.Backend),
 		"backends":          func(v yamlfile.Value) error { return s.readBackends(v, paths) },
 		"context_mode":      yamlfile.OneOf(&s.ContextMode, recall.Off, recall.Ask, recall.Auto),

@@ -22,7 +22,7 @@ func (e Execution) Assemble(submission *Submission, manifest *preflight.Manifest
 		return nil, err
 	}
 	var run *record.Run
-	if neverBegan := progress.Phase == record.PhaseEnded && !progress.Authorized; previous != nil && (submission.LandOnly || neverBegan) {
+	if neverBegan := progress.Phase == record.PhaseEnded && !progress.Authorized; previous != nil && (submission.LandOnly || neverBegan && previous.Approved()) {
 		run = new(*previous)
 		if !submission.LandOnly || progress.Phase != record.PhaseEnded {
 			run.Status = progress.Status()
@@ -106,10 +106,10 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 	for _, lane := range previous.Lanes {
 		before[lane.ID] = lane
 	}
-	run.Usage = previous.Usage // lanes that an amended plan dropped have been paid for too
+	run.Usage = previous.Usage.Plus(submission.PlanningUsage) // lanes that an amended plan dropped have been paid for too
 	for i := range manifest.Plan.Tasks {
 		task := &manifest.Plan.Tasks[i]
-		launches, err := e.launchesAfter(task.ID, submission.Lanes[i].Launches)
+		launches, err := e.Run.LaunchesAfter(task.ID, submission.Lanes[i].Launches)
 		if err != nil {
 			return nil, err
 		}
@@ -126,19 +126,22 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 		}
 		run.Lanes = append(run.Lanes, lane)
 	}
-	return run, nil
+	return run, e.addRouting(run, submission, manifest.Plan, previous)
 }
 
-// launchesAfter gives the launches of this execution.
-func (e Execution) launchesAfter(lane string, last int) ([]*Launch, error) {
-	var launches []*Launch
-	for number := last + 1; ; number++ {
-		launch, err := e.Run.Launch(lane, number)
-		if launch == nil {
-			return launches, err
-		}
-		launches = append(launches, launch)
+// addRouting adds what a run that was given as a task has beside.
+func (e Execution) addRouting(run *record.Run, submission *Submission, p *plan.Plan, previous record.Run) (err error) {
+	if run.Routing, err = e.Routing(); run.Routing == nil && submission.Planning == nil {
+		run.Routing = previous.Routing
 	}
+	if run.Status == record.RunNotDispatched {
+		run.Lanes, run.Order = []record.Lane{}, nil
+	} else if last := p.Conclusions(); run.Routing != nil && submission.Planning == nil && run.Ended() && len(last) == 1 {
+		if lane := run.Lane(last[0]); lane.Status == record.LaneSuccess && lane.Report != nil {
+			run.Answer = &record.Answer{Lane: lane.ID, Report: *lane.Report}
+		}
+	}
+	return err
 }
 
 func assembleLane(task *plan.Task, lane record.Lane, state record.LaneState, launches []*Launch, leftOut LeftOut) record.Lane {

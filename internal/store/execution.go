@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"lanes/internal/git"
 	"lanes/internal/home"
 	"lanes/internal/plan"
+	"lanes/internal/preflight"
 	"lanes/internal/process"
 	"lanes/internal/recall"
 	"lanes/internal/record"
@@ -78,6 +80,12 @@ type Submission struct {
 	FollowUp    *FollowUp   `json:"follow_up,omitempty"`
 	ContextMode recall.Mode `json:"context_mode"`
 
+	// Planning is set until the task has a plan. Task is the digest that the run had until then, and
+	// PlanningUsage what this execution has spent on it.
+	Planning      *Planning    `json:"planning,omitempty"`
+	Task          string       `json:"task,omitempty"`
+	PlanningUsage record.Usage `json:"planning_usage,omitzero"`
+
 	// Checkout is the root of the user's working tree, and GitDir that tree's git directory.
 	Checkout string          `json:"checkout"`
 	GitDir   string          `json:"git_dir"`
@@ -107,6 +115,14 @@ func (f *FollowUp) Amend(facts recall.Facts) recall.Facts {
 // AllOrNothing reports whether the execution is such a follow-up.
 func (s *Submission) AllOrNothing() bool { return s.FollowUp != nil && s.FollowUp.AllOrNothing }
 
+// Begin has the submission run every lane of a manifest, which it gives encoded.
+func (s *Submission) Begin(manifest *preflight.Manifest) (encoded []byte, err error) {
+	encoded, err = manifest.Encode()
+	s.Digest, s.Order = preflight.Digest(encoded), manifest.Plan.Order()
+	s.Lanes = slices.Repeat([]record.LaneState{{Outcome: record.Outcome{Status: record.LanePending}}}, len(manifest.Plan.Tasks))
+	return encoded, err
+}
+
 // ToRun lists the tasks whose lanes the execution is to run.
 func (s *Submission) ToRun(p *plan.Plan) []plan.Task {
 	var tasks []plan.Task
@@ -126,8 +142,16 @@ func (e Execution) Submit(submission *Submission, env process.Env) error {
 	return statefile.Write(e.path(submissionFile), submission)
 }
 
-// Submission gives what Submit stored.
+// Submission gives what Adopt stored, or else the first.
 func (e Execution) Submission() (*Submission, error) {
+	if adopted, err := statefile.Read[Submission](e.path(adoptedFile)); adopted != nil || err != nil {
+		return adopted, err
+	}
+	return e.FirstSubmission()
+}
+
+// FirstSubmission gives what Submit stored.
+func (e Execution) FirstSubmission() (*Submission, error) {
 	return statefile.Require[Submission](e.path(submissionFile))
 }
 

@@ -99,6 +99,26 @@ func (r Run) PutManifest(encoded []byte) error {
 	return statefile.Write(r.Repo.path("digests", digest), r.ID)
 }
 
+// Prepare stores a manifest, and has the submission run all of it.
+func (r Run) Prepare(submission *Submission, manifest *preflight.Manifest) error {
+	encoded, err := submission.Begin(manifest)
+	if err == nil {
+		err = r.CountLaunches(manifest.Plan, submission)
+	}
+	if err != nil {
+		return err
+	}
+	return r.PutManifest(encoded)
+}
+
+// CountLaunches has each lane's launches numbered on from those that it has had.
+func (r Run) CountLaunches(p *plan.Plan, next *Submission) (err error) {
+	for i := 0; i < len(next.Lanes) && err == nil; i++ {
+		next.Lanes[i].Launches, err = r.LastLaunch(p.Tasks[i].ID)
+	}
+	return err
+}
+
 func (r Run) manifestFile(digest string) string { return r.path("manifests", digest+".json") }
 
 // LaneDir holds the launches of a lane.
@@ -175,6 +195,18 @@ func (l *Launch) Facts(task *plan.Task, mode recall.Mode) recall.Facts {
 // Launch gives the state of a launch, or nil if it has not begun.
 func (r Run) Launch(lane string, number int) (*Launch, error) {
 	return statefile.Read[Launch](r.launchFile(lane, number))
+}
+
+// LaunchesAfter gives the launches of a lane that came after its last of an earlier execution.
+func (r Run) LaunchesAfter(lane string, last int) ([]*Launch, error) {
+	var launches []*Launch
+	for number := last + 1; ; number++ {
+		launch, err := r.Launch(lane, number)
+		if launch == nil {
+			return launches, err
+		}
+		launches = append(launches, launch)
+	}
 }
 
 // PutLaunch stores the state of a launch.

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"lanes/internal/plan"
 	"lanes/internal/preflight"
+	"lanes/internal/record"
 	"lanes/internal/store"
 	"lanes/internal/text"
 )
@@ -23,6 +25,8 @@ type Receipt struct {
 	Run        string
 	Manifest   *preflight.Manifest
 	Submission *store.Submission
+	// Routing is set if the plan was made for a task.
+	Routing *record.Routing
 }
 
 func (r Receipt) lanes() string { return text.Count(len(r.Submission.ToRun(r.Manifest.Plan)), "lane") }
@@ -40,6 +44,9 @@ func (r Receipt) Statement() string {
 // Notes are what a person should know before the lanes start.
 func (r Receipt) Notes() []string {
 	notes := r.Submission.Notes
+	if r.Routing != nil {
+		notes = append(droppedNotes(r.Routing), notes...)
+	}
 	if sandbox := r.Submission.Sandbox; !sandbox.Active() {
 		notes = append([]string{"The lanes run unconfined, with all your rights: " + sandbox.Unavailable + "."}, notes...)
 	}
@@ -59,7 +66,11 @@ func (p Printer) Routing(r Receipt) {
 	case r.Submission.Land:
 		root = "Check each lane's diff, merge those that pass, verify the result, and land it on " + r.Submission.Target + "."
 	}
-	p.Say("Routing: ELIGIBLE\n%sRoot: %s\nWork Mode: %s", lines.String(), root, r.Manifest.WorkMode)
+	route := record.Eligible
+	if r.Routing != nil {
+		route, root = r.Routing.Decision, cmp.Or(r.Routing.Root, root)
+	}
+	p.Say("Routing: %s\n%sRoot: %s\nWork Mode: %s", route, lines.String(), root, r.Manifest.WorkMode)
 }
 
 // Terms prints all that an approval covers.

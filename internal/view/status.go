@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"lanes/internal/plan"
 	"lanes/internal/record"
 	"lanes/internal/report"
 	"lanes/internal/text"
@@ -49,6 +50,10 @@ func StatusOf(outcome record.Outcome) string {
 
 // Run prints how a run stands, and what to do next.
 func (p Printer) Run(run *record.Run) {
+	if run.Status == record.RunNotDispatched {
+		p.Route(run.Routing)
+		return
+	}
 	p.Say("Run %s: %s, %d of %s succeeded", run.ID, run.Status, successes(run), text.Count(len(run.Lanes), "lane"))
 	rows := [][]string{{"LANE", "STATUS", "FILES", "DETAIL"}}
 	for _, lane := range run.Lanes {
@@ -60,8 +65,11 @@ func (p Printer) Run(run *record.Run) {
 	}
 	p.Table(rows)
 	for _, lane := range run.Lanes {
-		p.showEvidence(lane)
+		if run.Answer == nil || lane.Status != record.LaneSuccess { // the answer stands for the reports
+			p.showEvidence(lane)
+		}
 	}
+	p.Answer(run)
 	p.showResult(run)
 	for _, warning := range run.Warnings {
 		p.Say("Warning: %s", text.Line(warning, 1000))
@@ -117,7 +125,7 @@ func (p Printer) showResult(run *record.Run) {
 		p.Say("Result: %s (%s), verified", run.Result.Branch, run.Result.Commit.Short())
 	case run.Unverified != nil:
 		p.Say("Result: none. The unverified merge is %s.", run.Unverified.Ref)
-	case run.Ended():
+	case run.Ended() && run.WorkMode != plan.ReadOnly:
 		p.Say("Result: none")
 	}
 	if run.Landing != nil && run.Result != nil && run.Ended() && (run.Landing.Result == run.Result.Commit || !run.Landing.Landed) {
