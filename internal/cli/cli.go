@@ -97,7 +97,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.doCommand(), a.planCommand(), a.checkCommand(), a.runCommand(), a.decideCommand(record.Approve), a.decideCommand(record.Decline),
 		a.statusCommand(), a.listCommand(), a.waitCommand(), a.logsCommand(), a.diffCommand(),
-		a.cancelCommand(), a.retryCommand(), a.followUpCommand(), a.landCommand(), a.gcCommand(), a.rolesCommand(), a.engineCommand(),
+		a.cancelCommand(), a.retryCommand(), a.followUpCommand(), a.landCommand(), a.gcCommand(), a.rolesCommand(), a.policyCommand(), a.engineCommand(),
 	)
 	return root
 }
