@@ -25,7 +25,26 @@ type Position struct {
 
 // Errorf gives an error that starts with the position.
 func (p Position) Errorf(format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", p.File, max(p.Line, 1), fmt.Errorf(format, args...))
+	return placedError{p, fmt.Errorf(format, args...)}
+}
+
+type placedError struct {
+	at    Position
+	cause error
+}
+
+func (e placedError) Error() string {
+	return fmt.Sprintf("%s:%d: %v", e.at.File, max(e.at.Line, 1), e.cause)
+}
+
+func (e placedError) Unwrap() error { return e.cause }
+
+// Unplaced drops the position from an error about text that is in no file yet.
+func Unplaced(err error) error {
+	if placed, ok := errors.AsType[placedError](err); ok {
+		return placed.cause
+	}
+	return err
 }
 
 // Read parses the file at path.
