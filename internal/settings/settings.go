@@ -74,15 +74,19 @@ type Settings struct {
 // Load reads the settings at path. Without a file there, all are at their
 // defaults. A ~ in a path stands for userHome.
 func Load(path, userHome string) (Settings, error) {
+	root, err := yamlfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		root = yamlfile.Null()
+	} else if err != nil {
+		return Settings{}, err
+	}
+	return read(root, userHome)
+}
+
+func read(root yamlfile.Value, userHome string) (Settings, error) {
 	s := Settings{
 		DelegationPolicy: Ask, Backend: "claude", Backends: map[string]Backend{},
 		ContextMode: recall.Ask, MaxLanes: 16, Confinement: ConfineIfPossible, IdleExit: 15 * time.Minute,
-	}
-	root, err := yamlfile.Read(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return s, nil
-	} else if err != nil {
-		return s, err
 	}
 	absolute := func(written string) (string, error) {
 		if written == "~" || strings.HasPrefix(written, "~/") {
@@ -99,7 +103,7 @@ func Load(path, userHome string) (Settings, error) {
 	paths := func(field *[]string) yamlfile.Reader {
 		return yamlfile.List(field, func(path *string) yamlfile.Reader { return yamlfile.Parsed(path, absolute) })
 	}
-	err = yamlfile.Fields{
+	err := yamlfile.Fields{
 		"delegation_policy": yamlfile.OneOf(&s.DelegationPolicy, Ask, Auto, Never),
 		"backend":           yamlfile.Text(&s.Backend),
 		"backends":          func(v yamlfile.Value) error { return s.readBackends(v, paths) },
