@@ -48,6 +48,9 @@ func Parse(name string, data []byte, defaults Defaults) (*Plan, error) {
 }
 
 func fromYAML(root yamlfile.Value, defaults Defaults) (*Plan, error) {
+	if err := refuseLegacy(root); err != nil {
+		return nil, err
+	}
 	p := &Plan{
 		Verify: defaults.Project.Verify, Setup: defaults.Project.Setup,
 		Copy: defaults.Project.Copy, Cache: defaults.Project.Cache,
