@@ -79,7 +79,7 @@ linters:
             - {pkg: lanes/workflows, desc: the command line is a front on the client}
             - {pkg: lanes/activities, desc: the command line is a front on the client}
         programs:
-          files: ["!**/internal/git/**", "!**/internal/process/*", "!**/internal/confine/**", "!**/internal/engine/*", "!**/*_test.go"]
+          files: ["!**/internal/git/**", "!**/internal/process/*", "!**/internal/confine/**", "!**/internal/engine/*", "!**/internal/onboard/*", "!**/*_test.go"]
           deny:
             - {pkg: os/exec, desc: start programs through git or process}
   exclusions:
