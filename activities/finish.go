@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -29,34 +30,61 @@ func (a *Activities) Finish(ctx context.Context, input FinishInput) error {
 	defer heartbeat(ctx)()
 	defer a.forget(input.Key)
 	stored := store.Open(a.home, input.Key)
-	if done, err := stored.Record(); done != nil || err != nil {
-		return err
-	}
 	submission, err := stored.Submission()
 	if errors.Is(err, fs.ErrNotExist) {
 		return temporal.NewNonRetryableApplicationError("the run's state has been deleted", "EngineError", err)
 	} else if err != nil {
 		return err
 	}
-	manifest, err := stored.Run.Manifest(submission.Digest)
+	final, err := stored.Record()
 	if err != nil {
 		return err
 	}
-	x, err := a.load(input.Key)
-	if err == nil {
-		err = tidy(ctx, x, input.Progress)
+	tells := submission.NotifiesOfEnd()
+	if final == nil {
+		if final, err = a.windUp(ctx, stored, submission, input.Progress); err != nil {
+			return err
+		}
+		if !tells { // then a run that is seen to have ended has no secrets left on disk
+			err = stored.Forget()
+		}
+		if err == nil {
+			err = stored.End(final)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if tells {
+		a.notify(ctx, input.Key, "ended", final)
 	}
 	if ctx.Err() != nil {
-		return err
-	} else if err != nil {
-		activity.GetLogger(ctx).Warn("tidying up after a run failed", "error", err.Error())
+		return ctx.Err()
 	}
-	final, err := stored.Assemble(submission, manifest, input.Progress)
+	return stored.Forget()
+}
+
+// windUp gives the final record.
+func (a *Activities) windUp(ctx context.Context, stored store.Execution, submission *store.Submission, progress record.Progress) (*record.Run, error) {
+	manifest, err := stored.Run.Manifest(submission.Digest)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	final.EndedAt = time.Now().UTC()
-	return stored.End(final)
+	x, untidy := a.load(stored.Key())
+	if untidy == nil {
+		untidy = tidy(ctx, x, progress)
+	}
+	final, err := stored.Assemble(submission, manifest, progress)
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
+	}
+	if final.EndedAt = time.Now().UTC(); untidy == nil && !submission.LandOnly {
+		untidy = x.Warden.Close(final)
+	}
+	if untidy != nil {
+		activity.GetLogger(ctx).Warn("tidying up after a run failed", "error", untidy.Error())
+	}
+	return final, nil
 }
 
 // tidy frees what the execution still holds. After an ordinary run that is nothing.

@@ -21,13 +21,9 @@ type Adopted struct {
 func (a *Activities) Adopt(ctx context.Context, key store.Key) (adopted Adopted, err error) {
 	defer a.forget(key)
 	err = a.perform(ctx, key, execution.Verification, func(x *execution.Execution) error {
-		routed, next, err := planning.Adopt(ctx, x)
-		if next == nil || err != nil {
-			return err
-		}
-		asked, err := x.Store.FirstSubmission()
-		if err == nil {
-			adopted = Adopted{Digest: next.Digest, Approval: asked.Planning.ApprovalFor(routed, next.Digest)}
+		next, err := planning.Adopt(ctx, x)
+		if next != nil {
+			adopted = Adopted{Digest: next.Digest, Approval: next.Approval}
 		}
 		return err
 	})

@@ -56,8 +56,7 @@ func TestWhatTheMachineLacksIsANoteInCheckAndAnErrorInRun(t *testing.T) {
 	const reader = "tasks: [{id: a, role: reviewer, run: 'true'}]\n"
 	for plan, message := range map[string]string{
 		"goal: g\ntasks: [{id: a, role: reviewer, description: Look.}]": "npm install -g @anthropic-ai/claude-code",
-		"goal: g\nbudget: {usd: 1}\n" + reader:                          "cannot enforce a budget",
-		"goal: g\npolicy_ref: policy.json\n" + reader:                   "cannot enforce the policy",
+		"goal: g\npolicy_ref: policy.json\n" + reader:                   "policy.json cannot be read",
 	} {
 		w.lanes("check", w.plan(plan)).exits(0).says("Note:", message)
 		w.lanes("run", w.plan(plan), "--yes").exits(2).says(message)

@@ -33,6 +33,7 @@ type Config struct {
 func RegisterWorkflows(registry interface{ RegisterWorkflow(any) }) {
 	registry.RegisterWorkflow(workflows.Run)
 	registry.RegisterWorkflow(workflows.Lane)
+	registry.RegisterWorkflow(workflows.Loop)
 }
 
 // Serve is the home's engine until ctx ends or it has been idle. Lanes outlive it.

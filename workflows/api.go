@@ -52,6 +52,10 @@ type RunInput struct {
 	Approved bool `json:"approved,omitempty"`
 	// Plans says that the run begins with a planner, and Digest is that of its task.
 	Plans bool `json:"plans,omitempty"`
+	// Signed says that an approval counts only with a signature. Without one no worker would start a lane anyway.
+	Signed bool `json:"signed,omitempty"`
+	// Cancelled is for a round whose loop was cancelled while it was being set up.
+	Cancelled bool `json:"cancelled,omitempty"`
 	// Patience is how long to wait for a decision. Zero means a week.
 	Patience time.Duration `json:"patience,omitempty"`
 }

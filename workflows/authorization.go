@@ -7,12 +7,16 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"lanes/activities"
 	"lanes/internal/record"
 	"lanes/internal/report"
 	"lanes/internal/text"
 )
 
 const defaultPatience = 7 * 24 * time.Hour
+
+// maxSignal bounds a decision, in bytes.
+const maxSignal = 16 << 10
 
 // maxIgnored bounds the decisions without effect that the record keeps. History has them all.
 const maxIgnored = 100
@@ -23,18 +27,48 @@ func (r *run) receiveAuthorizations(ctx workflow.Context) {
 		var raw json.RawMessage // so that a malformed signal is recorded, not dropped
 		signals.Receive(ctx, &raw)
 		var signal record.Authorization
-		effect := record.Malformed
+		decision := record.Decision{Effect: record.Malformed}
 		//workflowcheck:ignore decoding is deterministic
-		if json.Unmarshal(raw, &signal) == nil {
-			effect = r.decide(signal)
+		if len(raw) <= maxSignal && json.Unmarshal(raw, &signal) == nil {
+			if decision.Detail = r.checkSignature(ctx, signal); decision.Detail != "" {
+				decision.Effect = record.BadSignature
+			} else {
+				decision.Effect = r.decide(signal)
+			}
 		}
-		r.record(ctx, signal, effect)
+		r.record(ctx, signal, decision)
 	}
 }
 
-func (r *run) record(ctx workflow.Context, signal record.Authorization, effect record.Effect) {
-	if effect == record.Accepted || len(r.progress.Decisions) < maxIgnored {
-		r.progress.Decisions = append(r.progress.Decisions, record.Decision{Authorization: bounded(signal), At: workflow.Now(ctx).UTC(), Effect: effect})
+// checkSignature gives why an approval does not count under a policy that pins keys, or "".
+func (r *run) checkSignature(ctx workflow.Context, signal record.Authorization) (fault string) {
+	if !r.input.Signed || signal.Choice != record.Approve || signal.Digest != r.input.Digest {
+		return ""
+	}
+	r.progress.Checking = true
+	defer func() { r.progress.Checking = false }()
+	input := activities.SignatureInput{Key: r.input.Key, Approval: signal}
+	if err := workflow.ExecuteActivity(step(ctx, "check the signature"), act.CheckSignature, input).Get(ctx, &fault); err != nil {
+		return activities.Fault(err)
+	}
+	return text.Line(fault, 300)
+}
+
+func (r *run) record(ctx workflow.Context, signal record.Authorization, decision record.Decision) {
+	decision.Authorization, decision.At = bounded(signal), workflow.Now(ctx).UTC()
+	if decision.Effect == record.Accepted && r.input.Signed && signal.Choice == record.Approve && signal.Signed != nil {
+		decision.Signed, decision.Actor = signal.Signed, signal.Signed.Actor
+	}
+	if decision.Effect == record.Accepted || len(r.progress.Decisions) < maxIgnored {
+		r.progress.Decisions = append(r.progress.Decisions, decision)
+	}
+}
+
+// notify tells the user that the run needs them, and does not wait for that.
+func (r *run) notify(ctx workflow.Context) {
+	if r.plan.Notifies {
+		r.notifications++
+		workflow.ExecuteActivity(step(ctx, "notify"), act.Notify, activities.NotifyInput{Key: r.input.Key, Progress: r.progress, Number: r.notifications})
 	}
 }
 
@@ -83,6 +117,7 @@ func (r *run) awaitVerdict(ctx workflow.Context, lane int) {
 	}
 	outcome := record.Outcome{Status: record.LaneCancelled}
 	if r.progress.CutShort == "" {
+		r.notify(ctx)
 		outcome = record.Outcome{Status: record.LaneTimedOut, Reason: record.Timeout, Detail: "nobody gave the verdict in time"}
 		_, _ = workflow.AwaitWithOptions(ctx, r.patience("wait for a person's verdict"), decided) // nothing cancels ctx
 	}
@@ -106,7 +141,11 @@ func bounded(signal record.Authorization) record.Authorization {
 // awaitAuthorization reports whether lanes may start. Silence is never a yes.
 func (r *run) awaitAuthorization(ctx workflow.Context) (bool, error) {
 	p := &r.progress
+	if err := workflow.Await(ctx, func() bool { return !p.Checking }); err != nil {
+		return false, err
+	}
 	if decided := func() bool { return p.Authorized || p.CutShort != "" }; !decided() {
+		r.notify(ctx)
 		if _, err := workflow.AwaitWithOptions(ctx, r.patience("wait for authorization"), decided); err != nil {
 			return false, err
 		}

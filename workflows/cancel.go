@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -21,7 +22,9 @@ func (r *run) receiveCancels(ctx workflow.Context) {
 		if request.ID != "" && r.cancels[request.ID] {
 			continue
 		}
-		r.cancels[request.ID] = true
+		if r.cancels[request.ID] = true; request.Lane == "" {
+			r.progress.CutShort = cmp.Or(r.progress.CutShort, record.RunCancelled) // at once: a loop may be about to continue as new
+		}
 		workflow.Go(ctx, func(ctx workflow.Context) {
 			if request.Lane == "" {
 				r.cancelRun(ctx)
@@ -44,8 +47,10 @@ func (r *run) awaitPreflight(ctx workflow.Context) bool {
 // cancelRun stops the lanes, and those that had succeeded are still merged and
 // verified. It is a cancel that comes during the verification which stops that.
 func (r *run) cancelRun(ctx workflow.Context) {
-	if r.progress.CutShort == "" {
-		r.progress.CutShort = record.RunCancelled
+	r.progress.CutShort = cmp.Or(r.progress.CutShort, record.RunCancelled)
+	if r.round != nil {
+		r.round.SignalChildWorkflow(ctx, CancelSignal, Cancel{})
+		return
 	}
 	if phase := r.progress.Phase; phase == record.PhaseVerification || phase == record.PhaseLanding {
 		if workflow.Sleep(ctx, verificationGrace) == nil {

@@ -27,6 +27,7 @@ type LaneInput struct {
 	Missing   *bitset.BitSet  `json:"missing,omitempty"`
 	Late      []int           `json:"late,omitempty"`
 	Rejection *lane.Rejection `json:"rejection,omitempty"`
+	Since     time.Time       `json:"since,omitzero"`
 	// Launches and Attempts are those that it has had before. Allowed is how many attempts it gets now.
 	Launches int `json:"launches,omitempty"`
 	Attempts int `json:"attempts,omitempty"`
@@ -51,11 +52,16 @@ func Lane(ctx workflow.Context, input LaneInput) (record.LaneState, error) {
 
 	next := activities.LaunchInput{Key: input.Key, ID: input.ID, Launch: lane.Request{
 		Lane: input.Lane, Number: input.Launches, Attempt: input.Attempts, StartFrom: input.StartFrom, Missing: input.Missing,
-		Late: input.Late, Rejection: input.Rejection,
+		Late: input.Late, Rejection: input.Rejection, Since: input.Since,
 	}}
+	var state record.LaneState
 	for used := 1; ; used++ {
 		next.Launch.Attempt++
-		state := attempt(ctx, &next, &stopped)
+		failed := state
+		if state = attempt(ctx, &next, &stopped); used > 1 && state.Halt != "" && state.Launches == failed.Launches { // its last failure stands
+			failed.Halt = state.Halt
+			state = failed
+		}
 		switch {
 		case state.Succeeded():
 			return state, nil
@@ -118,7 +124,7 @@ func abandon(ctx workflow.Context, key store.Key, lane int, fault string) record
 // repairable reports whether the failure is one that the lane itself could mend.
 // A reviewer that has said FAIL is not asked until it says something else.
 func repairable(state record.LaneState) bool {
-	return !state.Repeated && state.Verdict != report.Fail &&
+	return !state.Repeated && state.Halt == "" && state.Verdict != report.Fail &&
 		state.Status != record.LaneCancelled && state.Reason != record.EngineError && state.Reason != record.MergeConflict
 }
 

@@ -28,7 +28,7 @@ func (r *run) draftPlan(ctx workflow.Context) (drafted bool, err error) {
 	}
 	r.input.Digest, r.progress.Phase = adopted.Digest, record.PhaseAuthorization
 	if adopted.Approval != nil {
-		r.record(ctx, *adopted.Approval, r.decide(*adopted.Approval))
+		r.record(ctx, *adopted.Approval, record.Decision{Effect: r.decide(*adopted.Approval)})
 	}
 	return true, nil
 }

@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -18,36 +20,50 @@ type run struct {
 	progress record.Progress
 	plan     activities.PreflightResult
 	// schedule is nil until preflight has passed. It shares progress.Lanes.
-	schedule *schedule
-	repairs  *repairs
-	children map[int]workflow.ChildWorkflowFuture
-	cancels  map[string]bool // the requests that were handled, by their ids
-	merges   int
+	schedule              *schedule
+	repairs               *repairs
+	children              map[int]workflow.ChildWorkflowFuture
+	cancels               map[string]bool // the requests that were handled, by their ids
+	merges, notifications int
+	// round is the run of a loop that is under way.
+	round workflow.ChildWorkflowFuture
 }
 
 // Run executes a run: preflight, authorization, lanes, merge and verify. It
 // fails unless the run is a success, so that Temporal shows no other as one.
 func Run(ctx workflow.Context, input RunInput) error {
+	r, ctx, err := newRun(ctx, input)
+	if err != nil {
+		return err
+	}
+	return r.finish(ctx, r.execute(ctx))
+}
+
+// newRun begins to take messages, and gives a context that Temporal's cancellation does not end.
+func newRun(ctx workflow.Context, input RunInput) (*run, workflow.Context, error) {
 	r := &run{input: input, children: map[int]workflow.ChildWorkflowFuture{}, cancels: map[string]bool{}}
 	r.progress = record.Progress{Phase: record.PhaseAuthorization, Authorized: input.Approved}
 	if input.Plans {
 		r.progress.Phase = record.PhasePlanning
 	}
-	if err := workflow.SetQueryHandler(ctx, ProgressQuery, func() (record.Progress, error) { return r.progress, nil }); err != nil {
-		return err
+	if input.Cancelled {
+		r.progress.CutShort = record.RunCancelled
 	}
 	ctx = shield(ctx, r.cancelRun)
 	workflow.Go(ctx, r.receiveAuthorizations)
 	workflow.Go(ctx, r.receiveCancels)
 	workflow.Go(ctx, r.receiveParkings)
+	return r, ctx, workflow.SetQueryHandler(ctx, ProgressQuery, func() (record.Progress, error) { return r.progress, nil })
+}
 
-	if err := r.execute(ctx); err != nil {
-		r.progress.Fault = "The engine failed: " + activities.Fault(err)
+// finish stores the record, with the fault that has ended the execution if one has.
+func (r *run) finish(ctx workflow.Context, fault error) error {
+	if fault != nil {
+		r.progress.Fault = "The engine failed: " + activities.Fault(fault)
 	}
-
 	final := r.progress
 	final.Phase = record.PhaseEnded
-	err := workflow.ExecuteActivity(step(ctx, "store the record"), act.Finish, activities.FinishInput{Key: input.Key, Progress: final}).Get(ctx, nil)
+	err := workflow.ExecuteActivity(step(ctx, "store the record"), act.Finish, activities.FinishInput{Key: r.input.Key, Progress: final}).Get(ctx, nil)
 	r.progress.Phase = record.PhaseEnded
 	if status := final.Status(); err == nil && status != record.RunSuccess && status != record.RunNotDispatched {
 		return notSuccess("the run ended as "+string(status), string(status))
@@ -66,6 +82,9 @@ func (r *run) execute(ctx workflow.Context) error {
 	}
 	if authorized, err := r.awaitAuthorization(ctx); !authorized {
 		return err
+	}
+	if r.startClock(ctx); r.plan.TimeBudget > 0 {
+		workflow.Go(ctx, r.holdToTime)
 	}
 	for again := true; again; {
 		r.progress.Phase = record.PhaseLanes
@@ -86,20 +105,26 @@ func (r *run) execute(ctx workflow.Context) error {
 
 func (r *run) preflight(ctx workflow.Context) error {
 	input := activities.PreflightInput{Key: r.input.Key, Digest: r.input.Digest}
-	if err := workflow.ExecuteActivity(step(ctx, "preflight"), act.Preflight, input).Get(ctx, &r.plan); err != nil {
-		return err
+	var result activities.PreflightResult
+	err := workflow.ExecuteActivity(step(ctx, "preflight"), act.Preflight, input).Get(ctx, &result)
+	if err == nil {
+		r.takePlan(result)
 	}
+	return err
+}
+
+func (r *run) takePlan(plan activities.PreflightResult) {
+	r.plan = plan
 	r.progress.Lanes = slices.Clone(r.plan.Lanes)
 	r.schedule = &schedule{graph: r.plan.Graph, lanes: r.progress.Lanes, concurrency: r.plan.Concurrency}
 	r.repairs = newRepairs(r.schedule, r.plan.Attempts)
-	return nil
 }
 
 // runLanes starts each lane as soon as those before it have ended, and returns when all have.
 func (r *run) runLanes(ctx workflow.Context) error {
 	for {
 		if r.progress.CutShort != "" {
-			r.schedule.endPending(record.Outcome{Status: record.LaneCancelled})
+			r.schedule.endPending(r.unstarted())
 		}
 		r.schedule.settle()
 		r.progress.Withdrawn = r.progress.Withdrawn || r.schedule.withdrawn
@@ -124,7 +149,7 @@ func (r *run) startLane(ctx workflow.Context, lane int) {
 	id, before := r.plan.Graph.Nodes[lane].ID, r.progress.Lanes[lane]
 	options := workflow.ChildWorkflowOptions{WorkflowID: laneID(r.input.Key, id), StaticSummary: id, WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout}
 	input := LaneInput{
-		Key: r.input.Key, ID: id, Lane: lane, StartFrom: r.repairs.startFrom(lane), Missing: r.schedule.missing(lane),
+		Key: r.input.Key, ID: id, Lane: lane, Since: r.progress.Since, StartFrom: r.repairs.startFrom(lane), Missing: r.schedule.missing(lane),
 		Launches: before.Launches, Attempts: before.Attempts, Allowed: r.repairs.left[lane], Late: r.repairs.late, Rejection: r.repairs.rejections[lane],
 	}
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), Lane, input)
@@ -133,7 +158,12 @@ func (r *run) startLane(ctx workflow.Context, lane int) {
 		state := stateOf(ctx, child, input)
 		delete(r.children, lane)
 		r.repairs.left[lane] -= state.Attempts - input.Attempts
-		r.schedule.end(lane, state)
+		if state.Status == record.LaneCancelled && !r.repairs.cancelled.Test(uint(lane)) {
+			state.Reason = cmp.Or(state.Reason, r.progress.Halt)
+		}
+		if r.schedule.end(lane, state); state.Halt != "" {
+			r.halt(ctx, state.Halt)
+		}
 		r.awaitVerdict(ctx, lane)
 	})
 }
@@ -207,6 +237,12 @@ func (r *run) land(ctx workflow.Context) error {
 	r.progress.Phase = record.PhaseLanding
 	input := activities.WritersInput{Key: r.input.Key, Writers: r.schedule.writers()}
 	return workflow.ExecuteActivity(step(ctx, "land"), act.Land, input).Get(ctx, nil)
+}
+
+// isOutcome reports whether a child workflow has failed by notSuccess.
+func isOutcome(err error) bool {
+	failure, ok := errors.AsType[*temporal.ApplicationError](err)
+	return ok && failure.Category() == temporal.ApplicationErrorCategoryBenign
 }
 
 // notSuccess ends a workflow that did its job, with an outcome that is not a success.

@@ -32,6 +32,8 @@ type Traits struct {
 	Program, Install string
 	// Agent is true of a backend that prints events and has sessions to resume.
 	Agent bool
+	// Costs says that it tells what it has cost. Metered says that it does so only at its end, and takes a Launch.Allowance.
+	Costs, Metered bool
 	// Tiers are the models to use where the settings name none.
 	Tiers map[role.Tier]settings.Model
 	// Instructions are the files in which a repository instructs this agent. The first that exists holds.
@@ -51,6 +53,8 @@ type Launch struct {
 	Scratch string
 	// InstructionsFile holds the instructions of the role and of the repository.
 	InstructionsFile string
+	// Allowance is what it may spend, in dollars. Zero is no bound.
+	Allowance float64
 	// Resume is the session to go on with, if any.
 	Resume string
 }
@@ -96,6 +100,8 @@ type Result struct {
 	Session string
 	// SessionGone says that the session to resume does not exist, and nothing was done.
 	SessionGone bool
+	// Metered says that the agent has stopped at its allowance.
+	Metered bool
 	// FalseStart says that the agent ended before it began a session, for a reason that passes by itself.
 	FalseStart bool
 	Usage      record.Usage

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,7 +21,7 @@ type claude struct{}
 
 func (claude) Traits() Traits {
 	return Traits{
-		Program: "claude", Install: "npm install -g @anthropic-ai/claude-code", Agent: true,
+		Program: "claude", Install: "npm install -g @anthropic-ai/claude-code", Agent: true, Costs: true, Metered: true,
 		Tiers:        map[role.Tier]settings.Model{role.Cheap: {Name: "haiku"}, role.Standard: {Name: "sonnet"}, role.Strong: {Name: "opus"}},
 		Instructions: []string{"CLAUDE.md", "AGENTS.md"},
 	}
@@ -37,6 +38,9 @@ func (c claude) Invoke(launch Launch) (Invocation, error) {
 		// Else it runs the repository's hooks and MCP servers. This also drops CLAUDE.md, hence the file.
 		"--setting-sources", "user", "--strict-mcp-config", "--append-system-prompt-file", launch.InstructionsFile,
 		"--add-dir", launch.Scratch,
+	}
+	if launch.Allowance > 0 {
+		argv = append(argv, "--max-budget-usd", strconv.FormatFloat(launch.Allowance, 'f', 4, 64))
 	}
 	return Invocation{
 		Argv: slices.Concat(argv, c.permissions(launch),
@@ -79,6 +83,9 @@ type claudeEvent struct {
 	RetryDelay  int64  `json:"retry_delay_ms"`
 
 	Message struct {
+		ID string `json:"id"`
+		// Usage has the input of the call, and only the start of its output.
+		Usage   claudeTokens `json:"usage"`
 		Content []struct {
 			Type string `json:"type"`
 			Name string `json:"name"`
@@ -99,6 +106,20 @@ type claudeEvent struct {
 	StructuredOutput json.RawMessage `json:"structured_output"`
 	// Unlike total_cost_usd, this leaves out what a resumed session had spent before.
 	ModelUsage map[string]claudeUsage `json:"model_usage_since_last_result"`
+	// Older versions have only these.
+	Usage    claudeTokens `json:"usage"`
+	TotalUSD *float64     `json:"total_cost_usd"`
+}
+
+type claudeTokens struct {
+	Input      int64 `json:"input_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	Output     int64 `json:"output_tokens"`
+}
+
+func (t claudeTokens) usage() record.Usage {
+	return record.Usage{InputTokens: t.Input + t.CacheRead + t.CacheWrite, OutputTokens: t.Output}
 }
 
 type claudeUsage struct {
@@ -121,16 +142,21 @@ type claudeReader struct {
 	// cause is the kind of the API failure that the result will tell of.
 	cause    faultKind
 	resetsAt time.Time
+	// unbilled is what the calls since the last result have used, and call the last of them.
+	unbilled record.Usage
+	call     string
+	earlier  record.Usage
 }
 
 func (claude) Read(remains Remains) (Result, error) {
-	r := claudeReader{transcript: transcript{agent: "claude", login: "log in with `claude`, or set a valid ANTHROPIC_API_KEY"}}
+	r := claudeReader{earlier: remains.Earlier, transcript: transcript{agent: "claude", login: "log in with `claude`, or set a valid ANTHROPIC_API_KEY"}}
 	if err := readEvents(remains.Step.Output(), r.take); err != nil {
 		return Result{}, err
 	}
 	if r.fault != nil {
 		r.fault.resetsAt = r.resetsAt
 	}
+	r.usage = r.usage.Plus(r.unbilled)
 	return r.result(remains)
 }
 
@@ -150,6 +176,9 @@ func (r *claudeReader) take(event *claudeEvent) {
 	case "assistant":
 		if r.cause = event.faultKind(); event.Error == "" {
 			r.fault = nil
+		}
+		if id := event.Message.ID; id == "" || id != r.call { // each block of an answer is an event
+			r.unbilled, r.call = r.unbilled.Plus(event.Message.Usage.usage()), id
 		}
 		for _, block := range event.Message.Content {
 			if block.Type == "tool_use" && block.Name != "StructuredOutput" {
@@ -182,6 +211,14 @@ func (r *claudeReader) end(event *claudeEvent) {
 	for _, u := range event.ModelUsage {
 		r.usage = r.usage.Plus(record.Usage{InputTokens: u.Input + u.CacheRead + u.CacheWrite, OutputTokens: u.Output, USD: u.USD})
 	}
+	if event.ModelUsage == nil {
+		billed := event.Usage.usage()
+		if billed.USD = event.TotalUSD; billed.USD != nil && r.earlier.USD != nil {
+			billed.USD = new(max(0, *billed.USD-*r.earlier.USD))
+		}
+		r.usage = r.usage.Plus(billed)
+	}
+	r.unbilled, r.metered = record.Usage{}, event.Subtype == "error_max_budget_usd"
 	r.ended, r.answer, r.fault = true, string(event.StructuredOutput), nil
 	problems := strings.Join(event.Errors, "; ")
 	message := cmp.Or(event.Result, problems, event.Subtype)

@@ -1,6 +1,8 @@
 package backend
 
 import (
+	"encoding/json"
+
 	"lanes/internal/confine"
 	"lanes/internal/record"
 	"lanes/internal/settings"
@@ -28,6 +30,12 @@ func (custom) Read(remains Remains) (Result, error) {
 	reviews := task.Role.Reviews
 	task.Role.Reviews, remains.Task = false, &task
 	result, err := command{}.Read(remains)
+	var told struct {
+		Usage record.Usage `json:"usage"`
+	}
+	if json.Unmarshal(result.Answer, &told) == nil && told.Usage.InputTokens >= 0 && told.Usage.OutputTokens >= 0 && (told.Usage.USD == nil || *told.Usage.USD >= 0) {
+		result.Usage = told.Usage
+	}
 	if err == nil && reviews && result.Failure == nil && result.Report.Verdict == "" {
 		result.Failure = failure(record.NoReport, "it wrote no verdict to LANES_REPORT")
 	}

@@ -20,7 +20,7 @@ type opencode struct{}
 
 func (opencode) Traits() Traits {
 	return Traits{
-		Program: "opencode", Install: "npm install -g opencode-ai", Agent: true,
+		Program: "opencode", Install: "npm install -g opencode-ai", Agent: true, Costs: true,
 		// An effort is one of the model's variants. A model that lacks it runs as usual.
 		Tiers:        map[role.Tier]settings.Model{role.Cheap: {Effort: "low"}, role.Strong: {Effort: "high"}},
 		Instructions: []string{"AGENTS.md", "CLAUDE.md"},

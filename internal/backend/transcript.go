@@ -23,6 +23,7 @@ type transcript struct {
 	session     string
 	sessionGone bool
 	falseStart  bool
+	metered     bool
 	usage       record.Usage
 	// ended says that the agent has finished its turn, well or not.
 	ended bool
@@ -60,7 +61,7 @@ func faultOfStatus(status int) faultKind {
 
 // result judges the launch.
 func (t transcript) result(remains Remains) (Result, error) {
-	result := Result{Session: t.session, SessionGone: t.sessionGone, FalseStart: t.falseStart, Usage: t.usage}
+	result := Result{Session: t.session, SessionGone: t.sessionGone, FalseStart: t.falseStart, Metered: t.metered, Usage: t.usage}
 	switch {
 	case t.fault != nil:
 		t.blame(&result)

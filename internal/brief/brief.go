@@ -11,7 +11,6 @@ import (
 	"lanes/internal/git"
 	"lanes/internal/plan"
 	"lanes/internal/record"
-	"lanes/internal/report"
 	"lanes/internal/text"
 )
 
@@ -22,6 +21,10 @@ type Brief struct {
 	// Workspace is the absolute path of the lane's checkout, and Start the commit that it begins with.
 	Workspace string
 	Start     git.Hash
+	// MaxWords is the cap on its report.
+	MaxWords int
+	// Round says how the round before went, in a loop.
+	Round string
 	// Packet is the text of the task's packet, if it has one.
 	Packet       string
 	Dependencies []Dependency
@@ -70,12 +73,11 @@ var layout string
 // through redact; the user's own words stay as they are.
 func (b Brief) Render(redact func(string) string) (string, error) {
 	t, err := template.New("brief").Funcs(template.FuncMap{
-		"line":     func(s string) string { return text.Line(s, 120) },
-		"list":     func(items []string, none string) string { return cmp.Or(strings.Join(items, ", "), none) },
-		"some":     func(items []string) string { return text.List(items, 30) },
-		"quote":    func(s string) string { return "> " + strings.ReplaceAll(redact(s), "\n", "\n> ") },
-		"redact":   redact,
-		"maxWords": func() int { return report.MaxWords },
+		"line":   func(s string) string { return text.Line(s, 120) },
+		"list":   func(items []string, none string) string { return cmp.Or(strings.Join(items, ", "), none) },
+		"some":   func(items []string) string { return text.List(items, 30) },
+		"quote":  func(s string) string { return "> " + strings.ReplaceAll(redact(s), "\n", "\n> ") },
+		"redact": redact,
 	}).Parse(layout)
 	if err != nil {
 		return "", err

@@ -9,7 +9,8 @@ import (
 	"lanes/internal/view"
 )
 
-func verifyFlag(command *cobra.Command, request *client.PlanRequest) {
+func planFlags(command *cobra.Command, request *client.PlanRequest) {
+	budgetFlags(command, &request.Budget)
 	command.Flags().StringArrayVar(&request.Verify, "verify", nil, "`command` to run on the merged result, in place of the plan's (repeatable)")
 }
 
@@ -32,6 +33,6 @@ func (a *app) checkCommand() *cobra.Command {
 			return a.report(shown, func() { a.show().Plan(shown) })
 		}),
 	}
-	verifyFlag(command, &request)
+	planFlags(command, &request)
 	return command
 }

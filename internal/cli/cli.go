@@ -95,7 +95,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on stdout, and all else on stderr")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.doCommand(), a.planCommand(), a.checkCommand(), a.runCommand(), a.decideCommand(record.Approve), a.decideCommand(record.Decline),
+		a.doCommand(), a.planCommand(), a.checkCommand(), a.runCommand(), a.loopCommand(), a.decideCommand(record.Approve), a.decideCommand(record.Decline),
 		a.statusCommand(), a.listCommand(), a.waitCommand(), a.logsCommand(), a.diffCommand(),
 		a.cancelCommand(), a.retryCommand(), a.followUpCommand(), a.landCommand(), a.gcCommand(), a.rolesCommand(), a.policyCommand(), a.engineCommand(),
 	)

@@ -192,7 +192,7 @@ func (a *app) reportSettings(file string, entries settings.Entries) error {
 			rows = append(rows, []string{entry.Key.String(), cmp.Or(strings.Join(valuesOf(entry), ", "), "-"), entry.Origin})
 		}
 		if len(entries) > 0 {
-			a.table(rows)
+			a.show().Table(rows)
 		}
 	})
 }

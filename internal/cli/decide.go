@@ -20,7 +20,7 @@ func (a *app) decideCommand(choice record.Choice) *cobra.Command {
 		Use: string(choice) + " RUN [LANE]", Short: verb + " a run that waits for authorization, or the work that a reviewer has left to you",
 		Example: fmt.Sprintf("  lanes %s rate-limit-3f2a", choice), Args: arguments(1, 2),
 		RunE: a.withRun(func(ctx context.Context, run *client.Run, args []string) error {
-			now, err := run.Record(ctx)
+			run, now, err := run.Working(ctx)
 			if err != nil {
 				return err
 			}

@@ -52,7 +52,7 @@ func (a *app) runCommand() *cobra.Command {
 		}),
 	}
 	flags.addTo(command)
-	verifyFlag(command, &request.Plan)
+	planFlags(command, &request.Plan)
 	command.Flags().StringVar(&request.ID, "id", "", "`name` of the run (default: from the goal and the digest)")
 	command.Flags().BoolVar(&request.Dirty, "dirty", false, "take uncommitted changes in")
 	return command
@@ -77,7 +77,7 @@ func (a *app) retryCommand() *cobra.Command {
 		}),
 	}
 	flags.addTo(command)
-	verifyFlag(command, &request.Plan)
+	planFlags(command, &request.Plan)
 	command.Flags().StringVar(&request.Plan.File, "plan", "", "`file` with an amended plan; its unchanged lanes are kept, and it needs approval")
 	return command
 }
@@ -216,10 +216,17 @@ func (a *app) follow(ctx context.Context, run *client.Run) (*record.Run, error) 
 
 // progress gives a function that tells what has changed since its last call.
 func (a *app) progress() func(*record.Run) {
-	told, phase := map[string]record.Outcome{}, record.PhaseLanes
+	told, phase, round := map[string]record.Outcome{}, record.PhaseLanes, 0
 	return func(now *record.Run) {
 		if now.Ended() || now.Phase == record.PhasePlanning {
 			return // the ending says it all
+		}
+		if len(now.Rounds) > round {
+			if round = len(now.Rounds); round > 1 {
+				a.tell("Round %d: %s", round-1, view.RoundLine(now.Rounds[round-2]))
+			}
+			a.tell("Round %d begins.", round)
+			clear(told)
 		}
 		for _, lane := range now.Lanes {
 			outcome := record.Outcome{Status: lane.Status, Reason: lane.Reason}
@@ -228,7 +235,7 @@ func (a *app) progress() func(*record.Run) {
 				a.tell("%s: %s", lane.ID, text.Line(view.StatusOf(lane.Outcome)+" "+lane.Detail, 200))
 			}
 		}
-		if now.Phase != phase && now.Phase == record.PhaseVerification {
+		if now.Phase != phase && now.Phase == record.PhaseVerification && now.Loop == nil {
 			a.tell("Merging and verifying.")
 		} else if now.Phase != phase && now.Phase == record.PhaseLanding {
 			a.tell("Landing.")

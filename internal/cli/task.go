@@ -23,6 +23,7 @@ func taskFlags(command *cobra.Command, request *client.TaskRequest) {
 	flags.BoolVar(&request.ReadOnly, "read-only", false, "let no lane change a file")
 	flags.BoolVar(&request.Solo, "solo", false, "give the whole task to one lane, without a planner")
 	flags.StringVar(&request.ID, "id", "", "`name` of the run; a new one plans the task afresh")
+	budgetFlags(command, &request.Budget)
 	command.MarkFlagsMutuallyExclusive("solo", "role")
 }
 

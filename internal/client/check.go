@@ -16,6 +16,8 @@ type PlanRequest struct {
 	File, Text string
 	// Verify replaces the verification of the plan and the project.
 	Verify []string
+	// Budget replaces each part of the plan's that it sets.
+	Budget plan.Budget
 }
 
 // Check validates a plan. What only keeps it from running here is among the
@@ -48,21 +50,21 @@ func (c *Client) root(ctx context.Context) string {
 	return c.dir
 }
 
-func (c *Client) defaults(root string, verify []string) (defaults plan.Defaults, err error) {
-	for _, written := range verify {
+func (c *Client) defaults(root string, request PlanRequest) (defaults plan.Defaults, err error) {
+	for _, written := range request.Verify {
 		command, err := plan.ParseCommand(written)
 		if err != nil {
 			return defaults, fmt.Errorf("--verify: %w", err)
 		}
 		defaults.Verify = append(defaults.Verify, command)
 	}
-	defaults.Backend = c.Settings.Backend
+	defaults.Backend, defaults.Budget = c.Settings.Backend, request.Budget
 	defaults.Project, err = preflight.Project(root, c.env)
 	return defaults, err
 }
 
 func (c *Client) resolve(request PlanRequest, root string) (*preflight.Resolution, error) {
-	defaults, err := c.defaults(root, request.Verify)
+	defaults, err := c.defaults(root, request)
 	if err != nil {
 		return nil, BadInput(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"lanes/internal/git"
 	"lanes/internal/home"
 	"lanes/internal/plan"
+	"lanes/internal/policy"
+	"lanes/internal/preflight"
 	"lanes/internal/process"
 	"lanes/internal/settings"
 	"lanes/internal/store"
@@ -53,6 +56,10 @@ func New(env process.Env, dir string) (*Client, error) {
 		return nil, BadInput(err)
 	}
 	s, err := settings.Load(h.SettingsFile, env.Get("HOME"))
+	// The engine reads the policy too, and from another folder.
+	if path := env.Get(preflight.PolicyVariable); path != "" && !filepath.IsAbs(path) {
+		env = append(env.Without(func(name string) bool { return name == preflight.PolicyVariable }), preflight.PolicyVariable+"="+filepath.Join(dir, path))
+	}
 	return &Client{Home: h, Settings: s, env: env, dir: dir}, BadInput(err)
 }
 
@@ -125,7 +132,7 @@ func (c *Client) notInLane() error {
 // laneEnv is the shell's environment less what no lane may have.
 func (c *Client) laneEnv() process.Env {
 	return process.Env(git.Unbound(c.env)).Without(func(name string) bool {
-		return name == "AGENT_COLLAB_HUMAN_KEYS_JSON" || strings.HasPrefix(name, "TEMPORAL_")
+		return name == policy.KeysVariable || strings.HasPrefix(name, "TEMPORAL_")
 	})
 }
 
@@ -163,7 +170,8 @@ func (c *Client) Find(ctx context.Context, id string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, invalid := plan.ParseID(id); repo != nil && invalid == nil {
+	loop, _ := store.SplitID(id)
+	if _, invalid := plan.ParseID(loop); repo != nil && invalid == nil {
 		if run, err := c.latest(checkout, repo.Run(id)); run != nil || err != nil {
 			return run, err
 		}

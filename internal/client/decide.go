@@ -33,21 +33,30 @@ func (r *Run) Decide(ctx context.Context, choice record.Choice, digest string) (
 	if err != nil {
 		return nil, err
 	}
-	if err := r.start(ctx, false, signal); err != nil {
+	done, err := r.seal(signal)
+	defer done()
+	if err == nil {
+		err = r.start(ctx, false, signal)
+	}
+	if err != nil {
 		return nil, err
 	}
-	var effect record.Effect
-	recorded := func(now *record.Run) bool {
-		effect = effectOf(now, signal)
-		return effect != record.Accepted || choice == record.Approve || now.Ended()
+	now, err := r.awaitDecision(ctx, signal)
+	if err != nil {
+		return nil, err
 	}
-	now, err := r.until(ctx, recorded)
+	decision := decisionOn(now, signal)
+	if decision.Effect == record.Accepted && choice == record.Decline {
+		return r.until(ctx, (*record.Run).Ended)
+	}
 	switch {
-	case err != nil || effect == record.Accepted:
-		return now, err
+	case decision.Effect == record.Accepted:
+		return now, nil
+	case decision.Effect == record.BadSignature:
+		return now, refuse("the approval does not count: %s", decision.Detail)
 	case signal.Digest != r.submission.Digest:
 		return now, refuse("the run %s has the digest %s, not %s; nothing has changed", r.ID(), r.submission.Digest, text.Head(digest, 70))
-	case effect == record.Repeated, choice == record.Decline && now.Status == record.RunDeclined:
+	case decision.Effect == record.Repeated, choice == record.Decline && now.Status == record.RunDeclined:
 		return now, nil
 	case now.Ended():
 		return now, refuse("the run %s has ended as %s, so there is nothing to %s", r.ID(), now.Status, choice)
@@ -67,14 +76,24 @@ func (r *Run) DecideVerdict(ctx context.Context, choice record.Choice, digest st
 		signal.Launch = reviewer.Launches[len(reviewer.Launches)-1].Number
 	}
 	signal.Lane = reviewer.ID
-	if err := r.signal(ctx, workflows.AuthorizeSignal, signal); err != nil {
+	done, err := r.seal(signal)
+	defer done()
+	if err == nil {
+		err = r.signal(ctx, workflows.AuthorizeSignal, signal)
+	}
+	if err != nil {
 		return nil, err
 	}
-	now, err := r.Record(ctx)
-	switch {
-	case err != nil || effectOf(now, signal) == record.Accepted:
-		return now, err
-	case effectOf(now, signal) == record.WrongDigest:
+	now, err := r.awaitDecision(ctx, signal)
+	if err != nil {
+		return nil, err
+	}
+	switch decision := decisionOn(now, signal); decision.Effect { //nolint:exhaustive // all others come too late
+	case record.Accepted:
+		return now, nil
+	case record.BadSignature:
+		return now, refuse("the approval does not count: %s", decision.Detail)
+	case record.WrongDigest:
 		return now, refuse("the run %s has the digest %s, not %s; nothing has changed", r.ID(), now.Digest, text.Head(digest, 70))
 	}
 	return now, refuse("the lane %s is not waiting for a verdict", reviewer.ID)
@@ -97,12 +116,19 @@ func (r *Run) signalFor(choice record.Choice, digest string) (*record.Authorizat
 	return r.client.authorization(digest, choice, "lanes "+string(choice)), nil
 }
 
-// effectOf takes the first decision with the signal's id: one that was sent again after a crash counts as repeated.
-func effectOf(now *record.Run, signal *record.Authorization) record.Effect {
+// awaitDecision gives the record once the workflow has dealt with a signal that was sent. Only a signature takes time.
+func (r *Run) awaitDecision(ctx context.Context, signal *record.Authorization) (*record.Run, error) {
+	return r.until(ctx, func(now *record.Run) bool {
+		return signal.Signed == nil || decisionOn(now, signal).Effect != "" || now.Status == record.RunWaiting
+	})
+}
+
+// decisionOn takes the first with the signal's id: one that was sent again after a crash counts as repeated.
+func decisionOn(now *record.Run, signal *record.Authorization) record.Decision {
 	if i := slices.IndexFunc(now.Decisions, func(d record.Decision) bool { return d.ID == signal.ID }); i >= 0 {
-		return now.Decisions[i].Effect
+		return now.Decisions[i]
 	}
-	return ""
+	return record.Decision{}
 }
 
 // Cancel stops a lane, or with an empty id the run, and returns once the
@@ -114,8 +140,10 @@ func (r *Run) Cancel(ctx context.Context, lane string, changed func(*record.Run)
 	if full := r.client.Home.CheckSpace(); full != nil {
 		return nil, r.stopDirectly(ctx, lane, full)
 	}
-	now, err := r.Record(ctx)
-	if err == nil && lane != "" {
+	working, now, err := r.Working(ctx)
+	if lane == "" && working != r {
+		now, err = r.Record(ctx)
+	} else if r = working; err == nil && lane != "" {
 		_, err = LaneOf(now, lane)
 	}
 	if err != nil || now.Ended() {

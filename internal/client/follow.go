@@ -66,16 +66,18 @@ func (r *Run) watchOn(ctx context.Context, conn *engine.Connection, delay time.D
 	defer cancel()
 	closed, moved := make(chan error, 1), make(chan struct{}, 1)
 	go func() { closed <- r.history(ctx, conn, enums.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT, func() {}) }()
-	later := time.AfterFunc(delay, func() {
+	listenTo := func(run *Run) {
 		// Whatever ends this ends the wait for the close too.
-		_ = r.history(ctx, conn, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT, func() {
+		_ = run.history(ctx, conn, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT, func() {
 			select {
 			case moved <- struct{}{}:
 			default:
 			}
 		})
-	})
+	}
+	later := time.AfterFunc(delay, func() { listenTo(r) })
 	defer later.Stop()
+	var round *Run
 
 	var rested <-chan time.Time
 	for listen, over := moved, false; !over; {
@@ -93,6 +95,10 @@ func (r *Run) watchOn(ctx context.Context, conn *engine.Connection, delay time.D
 		now, err := r.Record(ctx)
 		if err != nil || enough(now) || now.Ended() {
 			return now, err
+		}
+		if r.openRound != nil && r.openRound != round {
+			round = r.openRound
+			go listenTo(round)
 		}
 		// The larger the run, the longer a look takes and the rarer they get.
 		listen, rested = nil, time.After(min(max(minRefresh, 10*time.Since(began)), 2*time.Second))

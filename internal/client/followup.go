@@ -32,7 +32,7 @@ func (r *Run) Advise(ctx context.Context, request FollowUpRequest) (*recall.Deci
 		return nil, err
 	}
 	lane, err := LaneOf(now, request.Lane)
-	if err != nil || len(lane.Launches) == 0 {
+	if err != nil || len(lane.Launches) == 0 || now.Loop != nil {
 		return nil, err
 	}
 	manifest, err := r.execution.Run.Manifest(now.Digest)
@@ -54,6 +54,9 @@ func (r *Run) FollowUp(ctx context.Context, request FollowUpRequest) (*Submitted
 		return nil, BadInput(errors.New("a follow-up needs a text, of at most 100 KiB"))
 	}
 	return r.again(ctx, false, false, func(before past, next *store.Submission) (*preflight.Manifest, error) {
+		if err := r.notALoop(before); err != nil {
+			return nil, err
+		}
 		manifest := before.manifest
 		lane, err := LaneOf(before.record, request.Lane)
 		if err != nil {

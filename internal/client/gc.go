@@ -33,6 +33,9 @@ func (c *Client) GC(ctx context.Context, request GCRequest) (items []gc.Item, er
 		if err != nil {
 			return nil, err
 		}
+		if run.execution.Run.RoundNumber() > 0 {
+			return nil, refuse("%s is a round, and goes only with its loop", id)
+		}
 		if i == 0 { // so that no retry begins meanwhile
 			unlock, err := run.execution.Run.Repo.Lock(ctx)
 			if err != nil {

@@ -84,10 +84,13 @@ type Step struct {
 // says whether more may come. "verify" and "planner" name those steps unless a lane has that id.
 func (r *Run) Steps(now *record.Run, id string) (steps []Step, open bool, err error) {
 	var dirs []string
+	if now.Loop != nil && id != "until" && len(now.Rounds) > 0 {
+		r = r.round(len(now.Rounds))
+	}
 	if id == routing.Planner || id == "planner" && now.Lane(id) == nil {
 		open = now.Phase == record.PhasePlanning
 		dirs, err = r.execution.Run.LaunchDirs(routing.Planner)
-	} else if id == execution.Verification || id == "verify" && now.Lane(id) == nil {
+	} else if id == execution.Verification || id == "verify" && now.Lane(id) == nil || id == "until" && now.Loop != nil {
 		open = !now.Ended()
 		dirs, err = r.execution.Run.VerificationDirs()
 	} else if found, unknown := LaneOf(now, id); unknown != nil {

@@ -26,28 +26,21 @@ type past struct {
 	record     *record.Run
 	manifest   *preflight.Manifest
 	submission *store.Submission // the last with the record's digest
+	cycles     int64             // the executions that have run lanes
 }
 
 // Retry runs the lanes that are not a success again, with their dependents.
 func (r *Run) Retry(ctx context.Context, request RetryRequest) (*Submitted, error) {
-	amended := request.Plan.File != "" || request.Plan.Text != ""
-	if !amended && len(request.Plan.Verify) > 0 {
+	if request.Plan.File == "" && request.Plan.Text == "" && len(request.Plan.Verify) > 0 {
 		return nil, BadInput(errors.New("--verify amends the plan, so it needs --plan"))
 	}
 	return r.again(ctx, request.Yes, request.Ask, func(before past, next *store.Submission) (*preflight.Manifest, error) {
-		manifest := before.manifest
-		if amended {
-			resolution, err := r.client.resolveToRun(request.Plan, r.checkout.Root)
-			if err != nil {
-				return nil, err
-			}
-			manifest, next.Notes = &resolution.Manifest, resolution.Notes
-			manifest.Base, manifest.Uncommitted = before.manifest.Base, before.manifest.Uncommitted
-			encoded, err := manifest.Encode()
-			if err != nil {
-				return nil, err
-			}
-			next.Digest = preflight.Digest(encoded)
+		if err := r.notALoop(before); err != nil {
+			return nil, err
+		}
+		manifest, err := r.amend(ctx, before.manifest, request.Plan, next)
+		if err != nil {
+			return nil, err
 		}
 		if request.Land && next.Target == "" {
 			return nil, BadInput(errors.New("--land needs a branch to land on, and this run started from a detached HEAD"))
@@ -63,9 +56,37 @@ func (r *Run) Retry(ctx context.Context, request RetryRequest) (*Submitted, erro
 	})
 }
 
+// amend gives the manifest that a retry asks for, and sets its digest.
+func (r *Run) amend(ctx context.Context, before *preflight.Manifest, request PlanRequest, next *store.Submission) (*preflight.Manifest, error) {
+	manifest := *before
+	if request.File != "" || request.Text != "" {
+		resolution, err := r.client.resolveToRun(request, r.checkout.Root)
+		if err != nil {
+			return nil, err
+		}
+		if next.Policies, err = preflight.ReadPolicies(nil, append(next.Policies.Paths(), resolution.Policies.Paths()...)...); err != nil {
+			return nil, BadInput(err)
+		}
+		if err := resolution.SetBaseOf(ctx, r.checkout, before, true); err != nil {
+			return nil, err
+		}
+		next.Checkpoint = resolution.CheckpointPath(ctx, r.checkout, r.client.env)
+		manifest, next.Notes = resolution.Manifest, resolution.Notes
+	} else if request.Budget != (plan.Budget{}) {
+		manifest.Plan = new(*before.Plan)
+		manifest.SetPrices(r.client.Settings)
+	}
+	// Only a new budget takes the place of the one that the run has.
+	manifest.Plan.Budget = request.Budget.Or(manifest.Plan.Budget).Or(before.Plan.Budget)
+	encoded, err := manifest.Encode()
+	next.Digest = preflight.Digest(encoded)
+	return &manifest, err
+}
+
 // canRun fails if this shell lacks what the lanes of a further execution need.
 func (c *Client) canRun(manifest *preflight.Manifest, next *store.Submission) error {
-	return BadInput(errors.Join(append(manifest.MissingBackends(next.ToRun(manifest.Plan), c.env), preflight.CheckNoPolicy(c.env))...))
+	tasks := next.ToRun(manifest.Plan)
+	return BadInput(errors.Join(slices.Concat(manifest.MissingBackends(tasks, c.env), manifest.Unmetered(tasks))...))
 }
 
 // Land moves the branch that the run started from to its result.
@@ -77,7 +98,13 @@ func (r *Run) Land(ctx context.Context) (*Submitted, error) {
 		case next.Target == "":
 			return nil, refuse("the run %s started from a detached HEAD, so there is no branch to move; merge %s yourself", r.ID(), before.record.Result.Branch)
 		}
+		if _, _, err := r.client.sign(next.Policies, "land", next.Digest, "Land"); err != nil { // it is a person's to decide too
+			return nil, err
+		}
 		next.Land, next.LandOnly, next.Order = true, true, before.submission.Order
+		if before.manifest.Loop != nil { // its lanes are those of a round, so a landing has only the verification to go by
+			return before.manifest, nil
+		}
 		for _, lane := range before.record.Lanes {
 			next.Lanes = append(next.Lanes, settled(&lane))
 		}
@@ -111,7 +138,14 @@ func (r *Run) again(ctx context.Context, yes, ask bool, shape func(past, *store.
 	}
 	next.Digest, next.Approved, next.Standing = before.record.Digest, true, before.record.Result
 	next.Start, next.Target, next.Task = before.submission.Start, before.submission.Target, before.submission.Task
+	next.Checkpoint, next.Earlier = before.submission.Checkpoint, record.Spent{Time: before.record.Elapsed(), Cycles: before.cycles}
+	if next.Policies, err = preflight.ReadPolicies(c.env, before.submission.Policies.Paths()...); err != nil {
+		return nil, BadInput(err)
+	}
 	manifest, err := shape(before, next)
+	if len(next.Policies.Signing()) > 0 && !next.LandOnly && !stored.IsSigned(next.Digest) {
+		next.Approved = false
+	}
 	given := noConsent
 	if err == nil && !next.Approved {
 		var project plan.Project
@@ -156,6 +190,9 @@ func (r *Run) stillOpen() error {
 
 // past gives the last ended state of the run, and the submission of an execution that is open.
 func (r *Run) past() (before past, open *store.Submission, err error) {
+	if loop, round := store.SplitID(r.ID()); round > 0 {
+		return before, nil, refuse("%s is a round of the loop %s, which goes on from it by itself and is landed as a whole", r.ID(), loop)
+	}
 	ended := r.execution
 	if before.record, err = ended.Record(); before.record == nil && err == nil {
 		if _, open, err = r.Submitted(); err == nil {
@@ -175,6 +212,9 @@ func (r *Run) past() (before past, open *store.Submission, err error) {
 		if before.submission, err = ended.Submission(); err != nil {
 			return before, nil, err
 		}
+	}
+	if before.cycles = before.submission.Earlier.Cycles; !before.submission.LandOnly {
+		before.cycles++
 	}
 	before.manifest, err = ended.Run.Manifest(before.record.Digest)
 	return before, open, err

@@ -28,6 +28,8 @@ type Run struct {
 	execution store.Execution
 	// dispatched says that this very command has just set it going.
 	dispatched bool
+	// openRound is the round of a loop that was under way at the last look.
+	openRound *Run
 	// These two are read when first needed.
 	submission *store.Submission
 	manifest   *preflight.Manifest
@@ -57,6 +59,8 @@ func (r *Run) workflowID() string { return workflows.RunID(r.execution.Key()) }
 // Record gives the run's record as it is now.
 func (r *Run) Record(ctx context.Context) (*record.Run, error) {
 	for revived := false; ; revived = true {
+		open := r.openRound
+		r.openRound = nil
 		if ended, err := r.execution.Record(); ended != nil || err != nil {
 			return ended, err
 		}
@@ -65,10 +69,17 @@ func (r *Run) Record(ctx context.Context) (*record.Run, error) {
 			return nil, err
 		}
 		if progress != nil && progress.Phase != record.PhaseEnded {
-			return r.assemble(*progress)
+			now, err := r.assemble(*progress)
+			if err == nil && progress.Loop != nil && progress.Loop.Open {
+				r.openRound = open
+				err = r.addOpenRound(ctx, now, progress.Loop.Round)
+			}
+			return now, err
 		}
 		if ended, err := r.execution.Record(); ended != nil || err != nil {
 			return ended, err
+		} else if r.execution.Run.RoundNumber() > 0 { // its loop is about to start it, or to wind it up
+			return r.assemble(record.Progress{Phase: record.PhaseLanes, Authorized: true})
 		} else if revived {
 			return nil, fmt.Errorf("the workflow %s has ended without a record", r.workflowID())
 		}
@@ -131,7 +142,14 @@ func (r *Run) start(ctx context.Context, approved bool, signal *record.Authoriza
 		// How long a run stands still if the engine dies in the midst of deciding. The run passes it on to its lanes.
 		WorkflowTaskTimeout: 2 * time.Second,
 	}
-	input := workflows.RunInput{Key: r.execution.Key(), Digest: submission.Digest, Approved: approved, Plans: submission.Planning != nil}
+	input := workflows.RunInput{Key: r.execution.Key(), Digest: submission.Digest, Approved: approved, Plans: submission.Planning != nil, Signed: len(submission.Policies.Signing()) > 0}
+	var workflow, argument any = workflows.Run, input
+	switch {
+	case r.execution.Run.RoundNumber() > 0: // only its loop starts it
+		return r.signal(ctx, workflows.AuthorizeSignal, signal)
+	case manifest.Loop != nil && !submission.LandOnly:
+		workflow, argument = workflows.Loop, workflows.LoopInput{RunInput: input}
+	}
 	return r.client.call(ctx, func(conn *engine.Connection) (err error) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
@@ -139,9 +157,9 @@ func (r *Run) start(ctx context.Context, approved bool, signal *record.Authoriza
 			return err
 		}
 		if signal == nil {
-			_, err = conn.ExecuteWorkflow(ctx, options, workflows.Run, input)
+			_, err = conn.ExecuteWorkflow(ctx, options, workflow, argument)
 		} else {
-			_, err = conn.SignalWithStartWorkflow(ctx, options.ID, workflows.AuthorizeSignal, signal, options, workflows.Run, input)
+			_, err = conn.SignalWithStartWorkflow(ctx, options.ID, workflows.AuthorizeSignal, signal, options, workflow, argument)
 		}
 		return err
 	})

@@ -21,6 +21,7 @@ import (
 func (c *Client) describeShell(ctx context.Context, checkout git.Checkout) (*store.Submission, error) {
 	submission := &store.Submission{
 		CreatedAt: time.Now().UTC(), Checkout: checkout.Root, GitDir: checkout.GitDir, MaxLanes: c.Settings.MaxLanes, ContextMode: c.Settings.ContextMode,
+		Notify: c.Settings.Notify,
 	}
 	var group errgroup.Group
 	group.Go(func() error { return BadInput(checkout.CheckVersion(ctx)) })

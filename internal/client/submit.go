@@ -55,10 +55,17 @@ type draft struct {
 
 // Submit starts a run of a plan on the commit at hand, or finds the one that exists.
 func (c *Client) Submit(ctx context.Context, request RunRequest) (*Submitted, error) {
+	return c.submitResolved(ctx, request, func(root string) (*preflight.Resolution, error) { return c.resolveToRun(request.Plan, root) })
+}
+
+// resolver gives what is to run in the checkout at root.
+type resolver func(root string) (*preflight.Resolution, error)
+
+func (c *Client) submitResolved(ctx context.Context, request RunRequest, resolve resolver) (*Submitted, error) {
 	if err := c.notInLane(); err != nil {
 		return nil, err
 	}
-	d, err := c.draft(ctx, request, func(root string) (*preflight.Resolution, error) { return c.resolveToRun(request.Plan, root) })
+	d, err := c.draft(ctx, request, resolve)
 	if err != nil {
 		return nil, err
 	}
@@ -124,6 +131,9 @@ func (c *Client) dispatch(ctx context.Context, run *Run, attached bool, given co
 	if submitted.Waiting {
 		approval = c.approval(submission.Digest, given)
 	}
+	if approval != nil && len(submission.Policies.Signing()) > 0 {
+		return submitted, submitted.approveSigned(ctx, approval, given)
+	}
 	submitted.Waiting = submitted.Waiting && approval == nil
 	run.dispatched = !submitted.Waiting
 	return submitted, run.start(ctx, submission.Approved, approval)
@@ -135,7 +145,7 @@ func (s *Submitted) Approve(ctx context.Context) (*Submitted, error) {
 }
 
 // draft does all that can fail on bad input, before anything is started.
-func (c *Client) draft(ctx context.Context, request RunRequest, resolve func(root string) (*preflight.Resolution, error)) (*draft, error) {
+func (c *Client) draft(ctx context.Context, request RunRequest, resolve resolver) (*draft, error) {
 	if _, err := plan.ParseID(request.ID); err != nil && request.ID != "" {
 		return nil, BadInput(fmt.Errorf("--id: %w", err))
 	}
@@ -172,7 +182,11 @@ func (c *Client) draft(ctx context.Context, request RunRequest, resolve func(roo
 	}
 	d.manifest, d.project, d.routing = &resolution.Manifest, resolution.Project, request.routing
 	s := d.submission
+	s.Policies, s.Checkpoint = resolution.Policies, resolution.CheckpointPath(ctx, checkout, c.env)
 	s.Start, s.Target, s.Land, s.Notes = head, branch, request.Land, resolution.Notes
+	if d.manifest.Loop != nil && d.manifest.Task != nil {
+		s.RoundPlanning = &store.Planning{Settings: c.Settings, Approval: &record.Authorization{Choice: record.Approve, Actor: "the approval of the loop"}}
+	}
 	if d.encoded, err = s.Begin(d.manifest); err != nil {
 		return nil, err
 	}

@@ -20,6 +20,7 @@ type TaskRequest struct {
 	// Verify replaces the project's verification, and Backend that of the settings.
 	Verify  []string
 	Backend string
+	Budget  plan.Budget
 	// Roles have to be in the lineup.
 	Roles []string
 	Host  routing.Host
@@ -30,17 +31,18 @@ type TaskRequest struct {
 }
 
 func (t TaskRequest) run() RunRequest {
-	return RunRequest{Plan: PlanRequest{Verify: t.Verify}, ID: t.ID, Yes: t.Yes, Ask: t.Ask, Dirty: t.Dirty, Land: t.Land}
+	return RunRequest{Plan: PlanRequest{Verify: t.Verify, Budget: t.Budget}, ID: t.ID, Yes: t.Yes, Ask: t.Ask, Dirty: t.Dirty, Land: t.Land}
 }
 
 // SubmitTask routes a task. It gives the routing where facts decide that, and a
 // run unless they also leave nothing to start. AwaitPlan gives what a planner decides.
 func (c *Client) SubmitTask(ctx context.Context, request TaskRequest) (*Submitted, *record.Routing, error) {
-	task, err := c.describeTask(ctx, request)
+	root := c.root(ctx)
+	task, err := c.describeTask(root, request)
 	if err != nil {
 		return nil, nil, BadInput(err)
 	}
-	planner := preflight.ResolveTask(task, c.env, c.Settings)
+	planner := preflight.ResolveTask(task, root, c.env, c.Settings)
 	routed, err := task.Preflight(routing.Facts{
 		InLane: c.notInLane() != nil, OptedOut: request.Solo || c.Settings.DelegationPolicy == settings.Never,
 		NoBackend: planner.Manifest.MissingBackend(task.Defaults.Backend, c.env),
@@ -60,16 +62,18 @@ func (c *Client) SubmitTask(ctx context.Context, request TaskRequest) (*Submitte
 	}
 	d.submission.Task = d.submission.Digest
 	d.submission.Planning = &store.Planning{PlanOnly: request.PlanOnly, Dirty: request.Dirty, Settings: c.Settings, Stored: !request.Yes}
-	d.submission.Planning.Approval = c.approval("", c.consent(request.Yes, request.Ask, task.Defaults.Project))
+	if len(d.submission.Policies.Signing()) == 0 { // nobody can sign a plan that is yet to be made
+		d.submission.Planning.Approval = c.approval("", c.consent(request.Yes, request.Ask, task.Defaults.Project))
+	}
 	return c.startPlanning(ctx, d, run)
 }
 
-func (c *Client) describeTask(ctx context.Context, request TaskRequest) (*routing.Request, error) {
+func (c *Client) describeTask(root string, request TaskRequest) (*routing.Request, error) {
 	text, err := routing.ParseText(request.Text)
 	if err != nil {
 		return nil, err
 	}
-	defaults, err := c.defaults(c.root(ctx), request.Verify)
+	defaults, err := c.defaults(root, request.run().Plan)
 	if err != nil {
 		return nil, err
 	}

@@ -100,6 +100,7 @@ func Describe(step process.Step) (kind record.StepKind, command string) {
 func (x *Execution) variables(w *workspace.Workspace, command Command) []string {
 	return []string{
 		"LANES_RUN=" + x.Run().ID,
+		"LANES_ROUND=" + strconv.Itoa(max(1, x.Run().RoundNumber())),
 		"LANES_LANE=" + command.Lane,
 		"LANES_ATTEMPT=" + strconv.Itoa(command.Attempt),
 		"LANES_BRIEF=" + filepath.Join(w.Scratch(), command.Files+BriefFile),

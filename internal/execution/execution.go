@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"lanes/internal/admission"
 	"lanes/internal/git"
 	"lanes/internal/home"
 	"lanes/internal/plan"
@@ -37,6 +38,7 @@ type Execution struct {
 	Checkout git.Checkout
 	Repo     git.Repo
 	Source   *workspace.Source
+	Warden   *admission.Warden
 
 	home  home.Home
 	pool  *workspace.Pool
@@ -66,6 +68,9 @@ func Load(h home.Home, pool *workspace.Pool, key store.Key) (*Execution, error) 
 	}
 	gitDir, err := x.Store.Run.Repo.GitDir()
 	if err != nil {
+		return nil, err
+	}
+	if x.Warden, err = admission.Open(x.Store, x.Submission, x.Manifest); err != nil {
 		return nil, err
 	}
 	x.Plan = x.Manifest.Plan

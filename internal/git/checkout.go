@@ -232,3 +232,8 @@ func (r Repo) Settings(ctx context.Context, keys string) ([]Setting, error) {
 	}
 	return settings, err
 }
+
+// Ignores reports whether a path from the root is ignored, and not tracked.
+func (c Checkout) Ignores(ctx context.Context, path string) bool {
+	return c.call().with("GIT_LITERAL_PATHSPECS=0").do(ctx, "check-ignore", "--quiet", "--", "./"+path) == nil
+}

@@ -203,3 +203,8 @@ var quoteEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // Quote writes s the way that git reads it in a configuration or alternates file.
 func Quote(s string) string { return `"` + quoteEscaper.Replace(s) + `"` }
+
+// TreeOf gives the tree of a commit.
+func (r Repo) TreeOf(ctx context.Context, commit Hash) (Hash, error) {
+	return r.call().hash(ctx, "rev-parse", "--verify", string(commit)+"^{tree}")
+}

@@ -75,11 +75,7 @@ func GiveUp(x *execution.Execution, fault string) error {
 
 // newLander gives nil if there is no result to land.
 func newLander(x *execution.Execution, writers *bitset.BitSet) (*lander, error) {
-	result := x.Submission.Standing
-	merged, err := x.Store.Merge()
-	if merged != nil && (merged.Result != nil || merged.Withdrawn) {
-		result = merged.Result
-	}
+	result, err := x.Store.Result(x.Submission)
 	if result == nil || err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package lane
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -47,7 +48,7 @@ func (l *launch) reject(previous *store.Launch) error {
 			previous.Work.Checks = append(slices.Clone(previous.Work.Checks), *out.Check)
 		}
 	}
-	return l.x.Run().PutLaunch(l.task.ID, previous)
+	return errors.Join(l.x.Run().PutLaunch(l.task.ID, previous), l.x.Warden.Note(l.task.ID, *previous))
 }
 
 // followUp gives what the user has asked of the lane in this execution, or nil.
@@ -66,6 +67,9 @@ func (l *launch) isOwn(other *store.Launch) bool {
 // inherit gives a new launch the files and the session that it goes on from. A
 // command gets neither, since it cannot know what it had done, and a retry starts from the base.
 func (l *launch) inherit(ctx context.Context, previous, state *store.Launch) error {
+	if previous == nil && l.x.Run().RoundNumber() > 1 && !l.task.IsCommand() { // each round has workspaces of its own, and so no session to resume
+		state.Context = new(recall.Decide(recall.Facts{Mode: l.x.Submission.ContextMode, Chosen: l.task.Context, Isolated: l.task.Role.Reviews}))
+	}
 	if previous == nil || l.task.IsCommand() || !l.isOwn(previous) && l.followUp() == nil && l.request.Rejection == nil {
 		return nil
 	}

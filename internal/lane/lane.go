@@ -47,6 +47,8 @@ type Request struct {
 	Rejection *Rejection `json:"rejection,omitempty"`
 	// Missing are the lanes before it that are not a success.
 	Missing *bitset.BitSet `json:"missing,omitempty"`
+	// Since is when the run's clock was at zero.
+	Since time.Time `json:"since,omitzero"`
 	// Final says that no further launch follows if a crash cuts this one short.
 	Final bool `json:"final,omitempty"`
 }
@@ -77,11 +79,24 @@ func Run(ctx context.Context, x *execution.Execution, request Request) (record.L
 			return l.waitFor(until, request.Number-1)
 		}
 	}
-	if err := l.advance(ctx); errors.Is(err, execution.ErrStopped) { // before it began
-		return record.LaneState{Outcome: cancelled, Launches: request.Number - 1, Attempts: request.Attempt - 1}, l.workspace.Release()
+	err = l.advance(ctx)
+	if l.state == nil {
+		x.Warden.Forget(l.task.ID, request.Number)
+	}
+	unbegun := record.LaneState{Outcome: cancelled, Launches: request.Number - 1, Attempts: request.Attempt - 1}
+	if halt, halted := errors.AsType[haltError](err); halted {
+		unbegun.Outcome, unbegun.Halt = record.Outcome{Status: record.LaneSkipped, Reason: halt.Reason}, halt.Reason
+		return unbegun, l.workspace.Release()
+	} else if errors.Is(err, execution.ErrStopped) {
+		return unbegun, l.workspace.Release()
 	} else if err != nil {
 		return record.LaneState{}, err
 	}
+	return l.conclude()
+}
+
+// conclude gives the lane's state after a launch that has ended.
+func (l *launch) conclude() (record.LaneState, error) {
 	// The detail may quote output, and so stays out of history.
 	state := record.LaneState{
 		Outcome: record.Outcome{Status: l.state.Status, Reason: l.state.Reason},
@@ -91,6 +106,9 @@ func Run(ctx context.Context, x *execution.Execution, request Request) (record.L
 		return l.waitFor(l.state.ResumeAt, l.state.Number)
 	} else if l.state.Status.GoesOn() {
 		return state, nil
+	}
+	if l.state.Status == record.LaneCancelled {
+		state.Halt = l.state.Reason
 	}
 	if own := l.state.Work.Report; own != nil && l.task.Role.Reviews {
 		state.AtFault = own.AtFault
@@ -150,7 +168,12 @@ func open(x *execution.Execution, request Request) (*launch, error) {
 
 func (l *launch) path(name string) string { return filepath.Join(l.dir, name) }
 
-func (l *launch) store() error { return l.x.Run().PutLaunch(l.task.ID, l.state) }
+func (l *launch) store() error {
+	if err := l.x.Run().PutLaunch(l.task.ID, l.state); err != nil {
+		return err
+	}
+	return l.x.Warden.Note(l.task.ID, *l.state)
+}
 
 // end stores the launch's final outcome.
 func (l *launch) end(outcome record.Outcome) error {

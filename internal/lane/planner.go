@@ -32,7 +32,7 @@ func (l *launch) judgeDraft(result *backend.Result) error {
 }
 
 func (l *launch) plannerBrief(patches []string) (string, error) {
-	b := routing.Brief{Request: l.x.Manifest.Task, Patches: patches, Fault: l.state.Malformed}
+	b := routing.Brief{Request: l.x.Manifest.Task, Patches: patches, Handoff: l.x.Submission.Handoff, Fault: l.state.Malformed}
 	if b.Fault != "" && l.state.Session == "" { // it does not remember
 		refused, err := os.ReadFile(filepath.Join(l.x.Run().LaunchDir(l.task.ID, l.state.Number-1), DraftFile))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

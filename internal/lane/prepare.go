@@ -34,7 +34,13 @@ func (l *launch) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	state := &store.Launch{Launch: record.Launch{
+	allowance, err := l.admit(ctx)
+	if err != nil {
+		return err
+	} else if l.x.IsStopped(l.task.ID) { // while it waited
+		return execution.ErrStopped
+	}
+	state := &store.Launch{Allowance: allowance, Launch: record.Launch{
 		Number: l.request.Number, Attempt: l.request.Attempt, Outcome: undecided, StartedAt: time.Now().UTC(),
 	}}
 	lanes := l.x.Graph.InMergeOrder(l.request.StartFrom, l.request.Late)
@@ -91,8 +97,8 @@ func (l *launch) brief(previous *store.Launch, patches []string) (string, error)
 		return l.plannerBrief(patches)
 	}
 	b := brief.Brief{
-		Patches: patches,
-		Plan:    l.x.Plan, Task: l.task, Workspace: l.workspace.Dir(), Start: l.state.Start, Packet: l.x.Manifest.Packets[l.task.TaskPacket],
+		Patches: patches, MaxWords: l.x.Submission.MaxWords(),
+		Plan: l.x.Plan, Task: l.task, Workspace: l.workspace.Dir(), Start: l.state.Start, Packet: l.x.Manifest.Packets[l.task.TaskPacket],
 	}
 	inherited := l.state.Resumes || l.state.Baseline.Commit != l.state.Start
 	if previous != nil && previous.Attempt == l.state.Attempt {
@@ -109,13 +115,16 @@ func (l *launch) brief(previous *store.Launch, patches []string) (string, error)
 	return b.Render(l.x.Env.Redact)
 }
 
-// recallInto adds what the launch is to know of the attempt before.
+// recallInto adds what the launch is to know of the attempt and the round before.
 func (l *launch) recallInto(b *brief.Brief, inWorkspace bool) error {
 	used := recall.Current
 	if l.state.Context != nil {
 		used = l.state.Context.Used
 	} else if l.task.Context == plan.ContextClean || l.task.Role.Reviews {
 		used = recall.Clean
+	}
+	if used != recall.Clean {
+		b.Round = l.x.Submission.Handoff
 	}
 	earlier, err := l.earlierAttempt()
 	if earlier == nil || used == recall.Clean {

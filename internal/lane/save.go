@@ -27,7 +27,7 @@ func (l *launch) save(ctx context.Context, outcome record.Outcome) error {
 		// Checked after, because a deletion that is under way looks like a lane that deleted files.
 		if !l.workspace.Holds(state.Generation) {
 			snapshot, err = workspace.Snapshot{Tree: state.Baseline.Commit}, nil
-			if outcome != cancelled && !outcome.Status.GoesOn() {
+			if outcome.Status != record.LaneCancelled && !outcome.Status.GoesOn() {
 				outcome = record.Failure(record.EngineError, "its workspace was deleted while it ran, and its work with it")
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"lanes/internal/record"
 	"lanes/internal/report"
 	"lanes/internal/statefile"
+	"lanes/internal/store"
 	"lanes/internal/text"
 )
 
@@ -46,10 +47,11 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 		command.Text = l.task.Backend
 	}
 	if l.backend.Traits().Agent {
-		watching, done := context.WithCancel(ctx)
-		defer done()
-		command.IdleTimeout, command.SplitStderr, place.Stop = l.task.IdleTimeout, true, l.watchAgent(watching)
+		command.IdleTimeout, command.SplitStderr = l.task.IdleTimeout, true
 	}
+	watching, done := context.WithCancel(ctx)
+	defer done()
+	place.Stop = l.watch(watching)
 	exits, err := l.x.RunJob(ctx, place, l.job(), command)
 	if errors.Is(err, execution.ErrWorkspaceGone) {
 		return interrupted, nil
@@ -70,13 +72,15 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	if result.Session != "" || result.SessionGone {
 		l.state.Session = result.Session
 	}
-	l.state.Usage = result.Usage
+	l.state.Usage, l.state.OutputBytes = l.priced(result.Usage), sizeOf(l.step().Output())
 	if err := l.takeReport(result.Report); err != nil {
 		return undecided, err
 	}
 	switch outcome := l.outcomeOf(exits[0], result); {
-	case outcome == cancelled:
+	case outcome.Status == record.LaneCancelled:
 		return outcome, nil
+	case result.Metered && l.state.Allowance > 0 && result.Usage.USD != nil:
+		return record.Outcome{Status: record.LaunchMetered}, nil
 	case resumed && result.SessionGone:
 		return interrupted, nil // the next launch begins a new session
 	case result.FalseStart && !l.request.Final:
@@ -93,8 +97,8 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 
 func (l *launch) confirmContext(session string) error {
 	earlier, err := l.earlierAttempt()
-	if earlier != nil && l.state.Context != nil {
-		l.state.Context = new(l.state.Context.Confirm(earlier.Session, session))
+	if l.state.Context != nil {
+		l.state.Context = new(l.state.Context.Confirm(cmp.Or(earlier, &store.Launch{}).Session, session))
 	}
 	return err
 }
@@ -109,7 +113,7 @@ func (l *launch) invoke() (backend.Invocation, error) {
 	traits := l.backend.Traits()
 	start := backend.Launch{
 		Task: l.task, Model: l.x.Manifest.Models[l.task.ID], Env: l.x.Env,
-		Confined: l.x.Submission.Sandbox.Active(), Scratch: l.workspace.Scratch(), Resume: l.state.Session,
+		Confined: l.x.Submission.Sandbox.Active(), Scratch: l.workspace.Scratch(), Resume: l.state.Session, Allowance: l.state.Allowance,
 	}
 	if traits.Program != "" {
 		if start.Program = l.x.Env.LookPath(traits.Program); start.Program == "" {
@@ -130,7 +134,7 @@ func (l *launch) takeReport(full *report.Report) error {
 	if full == nil {
 		return nil
 	}
-	capped, cut := full.Capped()
+	capped, cut := full.Capped(l.x.Submission.MaxWords())
 	// A name that is no lane under review leaves it open who is meant, and so the verdict is about all.
 	if slices.ContainsFunc(capped.AtFault, func(id string) bool { return !l.reviews(id) }) {
 		capped.AtFault = nil
@@ -157,7 +161,7 @@ func (l *launch) outcomeOf(exit process.Exit, result backend.Result) record.Outc
 	}
 	switch {
 	case exit.Cause == process.Stopped && (l.x.IsStopped(l.task.ID) || !result.Concluded && !result.Doomed):
-		return cancelled
+		return l.stopped()
 	case result.Concluded || result.Doomed: // its events have said how it went, and it only failed to exit
 	case exit.Cause == process.Lost:
 		return interrupted

@@ -5,7 +5,9 @@ import (
 	"os"
 	"time"
 
+	"lanes/internal/backend"
 	"lanes/internal/process"
+	"lanes/internal/store"
 )
 
 const (
@@ -21,42 +23,61 @@ func sizeOf(path string) int64 {
 	return 0
 }
 
-// watchAgent gives a channel that closes when the lane is stopped, or when its
-// agent's events show that waiting for it is no use.
-func (l *launch) watchAgent(ctx context.Context) <-chan struct{} {
-	stop, stopping := make(chan struct{}), l.x.Stopping(l.task.ID)
-	if l.x.IsStopped(l.task.ID) {
-		return stopping
+// watch gives a channel that closes when the lane is stopped or halted, or when
+// its agent's events show that waiting for it is no use.
+func (l *launch) watch(ctx context.Context) <-chan struct{} {
+	stop, stopping, halting := make(chan struct{}), l.x.Stopping(l.task.ID), l.x.Warden.Halting()
+	if l.x.IsStopped(l.task.ID) || l.x.Warden.Halted() != nil {
+		close(stop)
+		return stop
 	}
-	remains := l.remains(process.Exit{})
+	useless := make(chan struct{})
+	if l.backend.Traits().Agent {
+		go l.followAgent(ctx, l.remains(process.Exit{}), *l.state, useless)
+	}
 	go func() {
-		var seen int64
-		var overdue <-chan time.Time
-		for pause := watchInterval; ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-stopping:
-			case <-overdue:
-			case <-time.After(pause):
-				size := sizeOf(remains.Step.Output()) + sizeOf(remains.Step.Stderr()) // some tell of a limit only in their log
-				if size == seen || overdue != nil {
-					continue
-				}
-				began := time.Now()
-				result, err := l.backend.Read(remains)
-				// Each look reads the whole stream, so the longer that gets, the rarer they are.
-				seen, pause = size, max(watchInterval, 50*time.Since(began))
-				if err == nil && result.Concluded {
-					overdue = time.After(exitGrace)
-				}
-				if err != nil || !result.Doomed {
-					continue
-				}
-			}
-			close(stop)
+		select {
+		case <-ctx.Done():
 			return
+		case <-stopping:
+		case <-halting:
+		case <-useless:
 		}
+		close(stop)
 	}()
 	return stop
+}
+
+// followAgent counts the agent's usage as it arrives, and closes useless once its events have said all.
+func (l *launch) followAgent(ctx context.Context, remains backend.Remains, state store.Launch, useless chan<- struct{}) {
+	var seen int64
+	for pause, concluded := watchInterval, false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		if concluded {
+			break
+		}
+		state.OutputBytes = sizeOf(remains.Step.Output())
+		size := state.OutputBytes + sizeOf(remains.Step.Stderr()) // some tell of a limit only in their log
+		if size == seen {
+			continue
+		}
+		began := time.Now()
+		result, err := l.backend.Read(remains)
+		// Each look reads the whole stream, so the longer that gets, the rarer they are.
+		if seen, pause = size, max(watchInterval, 50*time.Since(began)); err != nil {
+			continue
+		}
+		state.Usage = l.priced(result.Usage)
+		_ = l.x.Warden.Note(l.task.ID, state) // a halt holds even if it cannot be stored
+		if result.Doomed {
+			break
+		} else if concluded = result.Concluded; concluded {
+			pause = exitGrace
+		}
+	}
+	close(useless)
 }

@@ -19,16 +19,16 @@ func (m *merger) publish(ctx context.Context, verified tried) (*record.Result, e
 		return nil, fmt.Errorf("the merged commit has lost objects, as after a `git gc --prune=now`: %w", err)
 	}
 	last, err := m.lastResult()
-	if err != nil {
-		return nil, err
+	if err != nil || m.x.Run().RoundNumber() > 0 { // a round leaves the branch to its loop
+		return &record.Result{Branch: last.Branch, Commit: verified.commit}, err
 	}
-	return moveBranch(ctx, m.x, last, verified.commit)
+	return MoveBranch(ctx, m.x, last, verified.commit)
 }
 
 // withdraw deletes the result branch, unless that is the user's by now. Its commit stays under the merge's ref.
 func (m *merger) withdraw(ctx context.Context) error {
 	last, err := m.lastResult()
-	if err != nil || last.Commit == "" {
+	if err != nil || last.Commit == "" || m.x.Run().RoundNumber() > 0 {
 		return err
 	}
 	tip, ours, err := inspectBranch(ctx, m.x, last)
@@ -52,9 +52,9 @@ func (m *merger) lastResult() (record.Result, error) {
 	return earlier[len(earlier)-1], err
 }
 
-// moveBranch takes the result branch from the last result to a verified commit.
+// MoveBranch takes the result branch from the last result to a verified commit.
 // If the branch is the user's by now, the result takes another name.
-func moveBranch(ctx context.Context, x *execution.Execution, last record.Result, commit git.Hash) (*record.Result, error) {
+func MoveBranch(ctx context.Context, x *execution.Execution, last record.Result, commit git.Hash) (*record.Result, error) {
 	for _, last.Branch = range []string{last.Branch, fmt.Sprintf("%s+%d", x.Run().Branch(), x.Store.Number)} {
 		tip, ours, err := inspectBranch(ctx, x, last)
 		if ours && tip != commit {

@@ -3,7 +3,10 @@
 package plan
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"lanes/internal/role"
@@ -84,6 +87,25 @@ type Budget struct {
 	Time   time.Duration `json:"time,omitempty" yaml:"time,omitempty"`
 }
 
+// Or fills the parts that are not set from another budget.
+func (b Budget) Or(other Budget) Budget {
+	return Budget{USD: cmp.Or(b.USD, other.USD), Tokens: cmp.Or(b.Tokens, other.Tokens), Time: cmp.Or(b.Time, other.Time)}
+}
+
+func (b Budget) String() string {
+	var parts []string
+	if b.USD > 0 {
+		parts = append(parts, fmt.Sprintf("$%.2f", b.USD))
+	}
+	if b.Tokens > 0 {
+		parts = append(parts, fmt.Sprintf("%d tokens", b.Tokens))
+	}
+	if b.Time > 0 {
+		parts = append(parts, b.Time.String())
+	}
+	return strings.Join(parts, ", ")
+}
+
 // Task is what one lane is to do.
 type Task struct {
 	ID              string        `json:"id"`
@@ -140,6 +162,15 @@ func (p *Plan) WorkMode() WorkMode {
 		return Mixed
 	}
 	return WriteCapable
+}
+
+// CheckTimeout bounds a command that is no one lane's.
+func (p *Plan) CheckTimeout() time.Duration {
+	timeout := DefaultTimeout
+	for i := range p.Tasks {
+		timeout = max(timeout, p.Tasks[i].Timeout)
+	}
+	return timeout
 }
 
 // Index gives the position of each task by its id.

@@ -27,6 +27,8 @@ type Defaults struct {
 	Verify []string
 	// Backend runs the agent tasks that name none.
 	Backend string
+	// Budget comes from the command line, and replaces each part of the plan's that it sets.
+	Budget Budget
 }
 
 // Load reads the plan at path, fills in its defaults and validates it.
@@ -83,6 +85,7 @@ func fromYAML(root yamlfile.Value, defaults Defaults) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.Budget = defaults.Budget.Or(p.Budget)
 	if len(defaults.Verify) > 0 {
 		p.Verify = defaults.Verify
 	}

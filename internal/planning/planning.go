@@ -11,6 +11,7 @@ import (
 	"lanes/internal/execution"
 	"lanes/internal/git"
 	"lanes/internal/lane"
+	"lanes/internal/plan"
 	"lanes/internal/preflight"
 	"lanes/internal/record"
 	"lanes/internal/routing"
@@ -19,24 +20,23 @@ import (
 
 // Adopt stores the routing of an execution whose planner has succeeded. If lanes
 // are to follow, it also stores and gives their submission. It may be repeated.
-func Adopt(ctx context.Context, x *execution.Execution) (*record.Routing, *store.Submission, error) {
+func Adopt(ctx context.Context, x *execution.Execution) (*store.Submission, error) {
 	if x.Submission.Planning == nil { // it has been adopted already
-		routed, err := x.Store.Routing()
-		return routed, x.Submission, err
+		return x.Submission, nil
 	}
 	routed, spent, err := judge(x)
 	if err == nil {
 		err = x.Store.PutRouting(routed)
 	}
 	if err != nil || routed.Plan == "" || x.Submission.Planning.PlanOnly {
-		return routed, nil, err
+		return nil, err
 	}
 	next, err := submit(ctx, x, routed)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	next.PlanningUsage = spent
-	return routed, next, x.Store.Adopt(next)
+	return next, x.Store.Adopt(next)
 }
 
 // judge gives the routing, and what this execution has spent on it.
@@ -80,7 +80,28 @@ func submit(ctx context.Context, x *execution.Execution, routed *record.Routing)
 	if resolution.Manifest.Uncommitted == "" {
 		next.Start = x.Manifest.Base
 	}
-	return &next, x.Run().Prepare(&next, &resolution.Manifest)
+	if err := x.Run().Prepare(&next, &resolution.Manifest); err != nil {
+		return nil, err
+	}
+	if asked.Approval == nil || asked.Stored && routed.ShowFirst {
+		return &next, nil
+	}
+	return &next, approve(x, &next, resolution.Manifest.Plan, *asked.Approval)
+}
+
+// approve has an approval that was given beforehand hold for the plan, unless that goes beyond its envelope.
+func approve(x *execution.Execution, next *store.Submission, p *plan.Plan, approval record.Authorization) (err error) {
+	if envelope := x.Manifest.Task.Envelope; envelope != nil {
+		if beyond := envelope.Exceeded(p); beyond != "" {
+			next.Notes = append(next.Notes, "This round goes beyond what was approved for the loop: "+beyond+".")
+			return nil
+		} else if len(next.Policies.Signing()) > 0 {
+			err = x.Run().MarkSigned(next.Digest) // the loop's signature covers it
+		}
+	}
+	approval.Digest = next.Digest
+	next.Approval = &approval
+	return err
 }
 
 // DropRefs deletes the planner's refs, which hold no work.

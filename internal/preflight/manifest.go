@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"time"
 
 	"lanes/internal/backend"
 	"lanes/internal/git"
@@ -23,12 +24,26 @@ type Manifest struct {
 	Uncommitted git.Hash `json:"uncommitted,omitempty"`
 	// Task is set if the plan's one lane is a planner, which drafts the real plan for that task.
 	Task *routing.Request `json:"task,omitempty"`
+	// Loop is set if the plan is run in rounds.
+	Loop *Loop `json:"loop,omitempty"`
 	// Models has the model of each agent lane, by its id.
 	Models map[string]settings.Model `json:"models,omitempty"`
 	// Programs has the backends that the user's settings define, by their names.
 	Programs map[string]settings.Program `json:"programs,omitempty"`
+	// Prices has those that the settings give, by backend.
+	Prices map[string]settings.Prices `json:"prices,omitempty"`
+	// Policies are the hashes of those that the run was submitted under.
+	Policies []string `json:"policies,omitempty"`
 	// Packets has the text of each task packet, by its path.
 	Packets map[string]string `json:"packets,omitempty"`
+}
+
+// Loop is how the rounds of a loop go on. The plan's budget is that of all together.
+type Loop struct {
+	Until string `json:"until"`
+	// MaxRounds is zero if only the budget bounds them.
+	MaxRounds int           `json:"max_rounds,omitempty"`
+	Every     time.Duration `json:"every,omitempty"`
 }
 
 // Backend gives the backend of that name, or nil.

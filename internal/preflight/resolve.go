@@ -21,9 +21,6 @@ import (
 // maxPackets bounds the task packets of a plan together, in bytes.
 const maxPackets = 4 << 20
 
-// policyVariable names a policy for every run.
-const policyVariable = "AGENT_COLLAB_POLICY"
-
 // Source is a plan in a file, or else in memory.
 type Source struct{ File, Text string }
 
@@ -41,6 +38,7 @@ type Request struct {
 type Resolution struct {
 	Manifest Manifest
 	Project  plan.Project
+	Policies Policies
 	// Notes are what the user should know before approving.
 	Notes []string
 	// Lacks are what keeps the plan from running on this machine.
@@ -61,7 +59,7 @@ func Resolve(request Request) (*Resolution, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	r := resolve(p, request.Env, request.Settings)
+	r := resolve(p, request.Root, request.Env, request.Settings)
 	if r.Project = request.Defaults.Project; r.Manifest.WorkMode == plan.ReadOnly && !slices.Equal(p.Verify, r.Project.Verify) {
 		r.Notes = append(r.Notes, "No lane writes, so there is no merged result and `verify` does not run.")
 	}
@@ -69,17 +67,18 @@ func Resolve(request Request) (*Resolution, error) {
 }
 
 // ResolveTask gives the resolution for the planning of a task.
-func ResolveTask(task *routing.Request, env process.Env, s settings.Settings) *Resolution {
-	r := resolve(task.PlannerPlan(), env, s)
+func ResolveTask(task *routing.Request, root string, env process.Env, s settings.Settings) *Resolution {
+	r := resolve(task.PlannerPlan(), root, env, s)
 	r.Manifest.Task, r.Project = task, task.Defaults.Project
 	return r
 }
 
-func resolve(p *plan.Plan, env process.Env, s settings.Settings) *Resolution {
+func resolve(p *plan.Plan, root string, env process.Env, s settings.Settings) *Resolution {
 	r := &Resolution{Manifest: Manifest{Plan: p, WorkMode: p.WorkMode(), Models: map[string]settings.Model{}, Packets: map[string]string{}, Programs: map[string]settings.Program{}}}
 	r.resolveBackends(s)
-	r.Lacks = r.Manifest.MissingBackends(p.Tasks, env)
-	r.resolveLimits(env)
+	r.Manifest.SetPrices(s)
+	r.Lacks = slices.Concat(r.Manifest.MissingBackends(p.Tasks, env), r.Manifest.Unmetered(p.Tasks))
+	r.resolvePolicies(root, env)
 	return r
 }
 
@@ -137,38 +136,6 @@ func (r *Resolution) resolveBackends(s settings.Settings) {
 			r.Manifest.Models[task.ID] = settings.Model{Name: cmp.Or(chosen.Name, usual.Name), Effort: cmp.Or(chosen.Effort, usual.Effort)}
 		}
 	}
-}
-
-// resolveLimits refuses to run under a limit that would not be enforced.
-func (r *Resolution) resolveLimits(env process.Env) {
-	p := r.Manifest.Plan
-	if p.Budget != (plan.Budget{}) {
-		r.Lacks = append(r.Lacks, p.Source.Of("budget").Errorf("this version of Lanes cannot enforce a budget; remove it, and bound each task with `timeout`"))
-	}
-	if err := CheckNoPolicy(env); err != nil {
-		r.Lacks = append(r.Lacks, err)
-		return
-	}
-	unset := ""
-	policy := os.Expand(p.PolicyRef, func(name string) string {
-		if env.Get(name) == "" {
-			unset = name
-		}
-		return env.Get(name)
-	})
-	if unset != "" {
-		r.Notes = append(r.Notes, fmt.Sprintf("No policy applies: policy_ref names %s, which is not set.", unset))
-	} else if policy != "" {
-		r.Lacks = append(r.Lacks, p.Source.Of("policy_ref").Errorf("this version of Lanes cannot enforce the policy %s; remove policy_ref to run without it", policy))
-	}
-}
-
-// CheckNoPolicy fails if the environment puts every run under a policy.
-func CheckNoPolicy(env process.Env) error {
-	if env.Get(policyVariable) == "" {
-		return nil
-	}
-	return fmt.Errorf("%s is set, and this version of Lanes cannot enforce a policy; unset it to run without one", policyVariable)
 }
 
 func (r *Resolution) readPackets(root string) error {

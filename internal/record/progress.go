@@ -13,15 +13,22 @@ import (
 type Progress struct {
 	Phase      Phase `json:"phase"`
 	Authorized bool  `json:"authorized,omitempty"`
-	// CutShort is the run's status if it was declined, cancelled or never decided on.
+	// CutShort is the run's status if it was declined, cancelled, halted or never decided on.
 	CutShort RunStatus `json:"cut_short,omitempty"`
+	// Halt is Budget or Policy if one of those has cut it short.
+	Halt Reason `json:"halt,omitempty"`
+	// Since is when the run's clock would have been at zero, had all its executions run in one piece.
+	Since time.Time `json:"since,omitzero"`
+	// Checking says that the signature of an approval is being checked.
+	Checking bool `json:"checking,omitempty"`
 	// Fault is a failure of the engine's own, outside any lane.
 	Fault     string     `json:"fault,omitempty"`
 	Decisions []Decision `json:"decisions,omitempty"`
 	// Withdrawn says that a reviewer has failed work which was in a result.
 	Withdrawn bool `json:"withdrawn,omitempty"`
 	// Late are the lanes that were run again on top of what a merge had kept, in their order.
-	Late []int `json:"late,omitempty"`
+	Late []int         `json:"late,omitempty"`
+	Loop *LoopProgress `json:"loop,omitempty"`
 	// Lanes is in plan order, and empty until preflight has passed.
 	Lanes []LaneState `json:"lanes,omitempty"`
 }
@@ -46,6 +53,8 @@ type LaneState struct {
 	// Settled marks a lane whose outcome stands from an earlier execution.
 	Settled     bool `json:"settled,omitempty"`
 	AwaitsMerge bool `json:"awaits_merge,omitempty"`
+	// Halt is set if a budget or a policy has stopped the lane, or kept it from a further attempt.
+	Halt Reason `json:"halt,omitempty"`
 	// ResumeAt is when a lane that has met a limit goes on.
 	ResumeAt time.Time `json:"resume_at,omitzero"`
 }
@@ -67,8 +76,11 @@ func (p Progress) AllNewSucceeded() bool {
 func (p Progress) Status() RunStatus {
 	anySucceeded := slices.ContainsFunc(p.Lanes, LaneState.Succeeded)
 	allSucceeded := anySucceeded && !slices.ContainsFunc(p.Lanes, func(s LaneState) bool { return !s.Succeeded() })
+	if p.Loop != nil {
+		anySucceeded, allSucceeded = p.Loop.HasResult, p.Loop.StoppedBy == StopUntil
+	}
 	switch {
-	case p.Phase == PhasePlanning:
+	case p.Phase == PhasePlanning, p.Phase != PhaseEnded && p.Checking:
 		return RunRunning
 	case p.Phase != PhaseEnded && !p.Authorized && p.CutShort == "":
 		return RunWaiting
@@ -78,7 +90,7 @@ func (p Progress) Status() RunStatus {
 		return RunRunning
 	case allSucceeded && p.Authorized:
 		return RunSuccess
-	case p.CutShort != "":
+	case p.CutShort != "" && p.CutShort != RunFailed: // a policy has no status of its own
 		return p.CutShort
 	case anySucceeded && p.Authorized:
 		return RunPartial

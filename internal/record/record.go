@@ -33,12 +33,19 @@ type Run struct {
 	Unverified *Unverified `json:"unverified,omitempty"`
 	Landing    *Landing    `json:"landing,omitempty"`
 	Lanes      []Lane      `json:"lanes"`
+	// Loop and Rounds belong to a loop.
+	Loop   *Loop   `json:"loop,omitempty"`
+	Rounds []Round `json:"rounds,omitzero"`
 	// Routing and Answer belong to a run that was given as a task.
 	Routing *Routing `json:"routing,omitempty"`
 	Answer  *Answer  `json:"answer,omitempty"`
 	// Checks are those that ran on Result, or else on Unverified.
-	Checks    []Check    `json:"checks,omitempty"`
-	Usage     Usage      `json:"usage"`
+	Checks []Check `json:"checks,omitempty"`
+	Usage  Usage   `json:"usage"`
+	// ElapsedSeconds is the time of all executions, from their authorization.
+	ElapsedSeconds float64 `json:"elapsed_seconds"`
+	// Gate is what a signed approval has to name. It is set if a policy wants one.
+	Gate      string     `json:"gate,omitempty"`
 	Decisions []Decision `json:"decisions,omitempty"`
 	Warnings  []string   `json:"warnings,omitempty"`
 
@@ -176,6 +183,9 @@ type Usage struct {
 	USD *float64 `json:"usd"`
 }
 
+// Tokens counts input and output together.
+func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
+
 // Plus gives the sum of two usages.
 func (u Usage) Plus(other Usage) Usage {
 	sum := Usage{InputTokens: u.InputTokens + other.InputTokens, OutputTokens: u.OutputTokens + other.OutputTokens, ToolCalls: u.ToolCalls + other.ToolCalls, USD: u.USD}
@@ -195,6 +205,9 @@ func (r *Run) Lane(id string) *Lane {
 	}
 	return nil
 }
+
+// Elapsed is ElapsedSeconds.
+func (r *Run) Elapsed() time.Duration { return time.Duration(r.ElapsedSeconds * float64(time.Second)) }
 
 // Ended reports whether no execution of the run is under way.
 func (r *Run) Ended() bool { return r.Status != RunWaiting && r.Status != RunRunning }

@@ -1,6 +1,10 @@
 package record
 
-import "time"
+import (
+	"time"
+
+	"lanes/internal/policy"
+)
 
 // RunStatus is how a run stands.
 type RunStatus string
@@ -15,6 +19,8 @@ const (
 	RunDeclined  RunStatus = "declined"
 	RunCancelled RunStatus = "cancelled"
 	RunTimedOut  RunStatus = "timed_out" // nobody decided in time
+	// RunBudgetExhausted has the result of the lanes that had succeeded by then.
+	RunBudgetExhausted RunStatus = "budget_exhausted"
 	// RunNotDispatched is a task that was planned, and for which no lane was to run.
 	RunNotDispatched RunStatus = "not_dispatched"
 )
@@ -54,11 +60,12 @@ const (
 	LaunchInterrupted LaneStatus = "interrupted" // by a crash
 	LaunchLimited     LaneStatus = "limited"     // by a rate or usage limit
 	LaunchMisreported LaneStatus = "misreported" // its report has to be corrected
+	LaunchMetered     LaneStatus = "metered"     // it has spent its share of the budget, and asks for another
 )
 
 // GoesOn reports whether the status is one of those.
 func (s LaneStatus) GoesOn() bool {
-	return s == LaunchInterrupted || s == LaunchLimited || s == LaunchMisreported
+	return s == LaunchInterrupted || s == LaunchLimited || s == LaunchMisreported || s == LaunchMetered
 }
 
 // Ended reports whether nothing more will happen in the lane.
@@ -80,6 +87,8 @@ const (
 	VerifyFailed     Reason = "verify_failed"
 	Dependency       Reason = "dependency"
 	Timeout          Reason = "timeout"
+	Budget           Reason = "budget"
+	Policy           Reason = "policy"
 	// EngineError is a fault of the machine or of Lanes, such as a full disk.
 	EngineError Reason = "engine_error"
 )
@@ -93,6 +102,7 @@ const (
 	StepRun        StepKind = "run" // the lane's own command or agent
 	StepAcceptance StepKind = "acceptance"
 	StepVerify     StepKind = "verify"
+	StepUntil      StepKind = "until"
 )
 
 // Choice is a person's answer to the request for authorization.
@@ -113,6 +123,8 @@ type Authorization struct {
 	// Lane, if set, is a reviewer that waits for a person. Launch is the one whose verdict is meant.
 	Lane   string `json:"lane,omitempty"`
 	Launch int    `json:"launch,omitempty"`
+	// Signed is what makes an approval count under a policy that pins keys.
+	Signed *policy.Signed `json:"signed,omitempty"`
 	// ID lets the sender find its own signal in the record.
 	ID string `json:"id,omitempty"`
 }
@@ -122,11 +134,12 @@ type Effect string
 
 // The effects. Only Accepted changes anything.
 const (
-	Accepted    Effect = "accepted"
-	WrongDigest Effect = "wrong_digest"
-	Repeated    Effect = "repeated"
-	Late        Effect = "late"
-	Malformed   Effect = "malformed"
+	Accepted     Effect = "accepted"
+	WrongDigest  Effect = "wrong_digest"
+	Repeated     Effect = "repeated"
+	Late         Effect = "late"
+	Malformed    Effect = "malformed"
+	BadSignature Effect = "bad_signature"
 )
 
 // Decision is an Authorization as recorded.
@@ -134,4 +147,6 @@ type Decision struct {
 	Authorization
 	At     time.Time `json:"at"`
 	Effect Effect    `json:"effect"`
+	// Detail says what is wrong with a signature.
+	Detail string `json:"detail,omitempty"`
 }

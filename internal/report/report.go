@@ -17,7 +17,7 @@ import (
 
 // Limits on a report.
 const (
-	// MaxWords bounds what goes into the record and into other lanes' briefs.
+	// MaxWords bounds what goes into the record and into other lanes' briefs, unless a policy says otherwise.
 	MaxWords = 250
 	// MaxBytes bounds what is read at all.
 	MaxBytes = 1 << 20
@@ -138,10 +138,10 @@ func oneOf[T ~string](field string, value T, allowed []T) error {
 	return fmt.Errorf("its %s is %q, not one of %v", field, text.Head(string(value), 40), allowed)
 }
 
-// Capped gives the report within MaxWords, and whether anything was cut. What
+// Capped gives the report within so many words, and whether anything was cut. What
 // stands first keeps its words: the summary, then findings, gaps and risks.
-func (r Report) Capped() (capped Report, cut bool) {
-	left := MaxWords
+func (r Report) Capped(maxWords int) (capped Report, cut bool) {
+	left := maxWords
 	take := func(s string) string {
 		kept := ""
 		if left > 0 {
@@ -168,6 +168,17 @@ func (r Report) Capped() (capped Report, cut bool) {
 	capped.Gaps, capped.Risks = takeAll(r.Gaps), takeAll(r.Risks)
 	capped.FollowUp, capped.Scope = takeAll(r.FollowUp), takeAll(r.Scope)
 	return capped, cut
+}
+
+// Words counts them as Capped does.
+func (r Report) Words() (n int) {
+	for _, f := range r.Findings {
+		n += text.CountWords(f.Finding) + text.CountWords(f.Evidence)
+	}
+	for _, s := range slices.Concat([]string{r.Summary}, r.Gaps, r.Risks, r.FollowUp, r.Scope) {
+		n += text.CountWords(s)
+	}
+	return n
 }
 
 // Details gives all but the summary, a line each.

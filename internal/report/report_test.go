@@ -80,7 +80,7 @@ func TestCapped(t *testing.T) {
 		},
 		"text without spaces": {Report{Summary: strings.Repeat("字", 9000), Gaps: []string{"g"}}, Report{Summary: strings.Repeat("字", 2499) + "…"}, true},
 	} {
-		if got, cut := tt.full.Capped(); cut != tt.cut || !reflect.DeepEqual(got, tt.want) {
+		if got, cut := tt.full.Capped(MaxWords); cut != tt.cut || !reflect.DeepEqual(got, tt.want) {
 			t.Errorf("%s: got %+v, cut %v", name, got, cut)
 		}
 	}

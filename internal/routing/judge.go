@@ -116,7 +116,7 @@ func (d *draft) mergeEqual() {
 // plan validates the draft, and has it end in one answer.
 func (r *Request) plan(d draft) (*plan.Plan, error) {
 	file := plan.File{Goal: r.Text, Decided: d.Decided}
-	if r.verify() == nil && !d.ReadOnly {
+	if r.Verify() == nil && !d.ReadOnly {
 		file.Verify = d.Verify
 	}
 	for _, t := range d.Tasks {

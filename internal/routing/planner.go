@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"reflect"
@@ -25,10 +26,11 @@ var instructions string
 
 // PlannerPlan gives a plan whose one lane drafts the real one. It has no setup and copies nothing.
 func (r *Request) PlannerPlan() *plan.Plan {
-	return &plan.Plan{Goal: r.Text, Commit: plan.CommitPerLane, Concurrency: 1, Tasks: []plan.Task{{
+	const timeout = 20 * time.Minute
+	return &plan.Plan{Goal: r.Text, Commit: plan.CommitPerLane, Concurrency: 1, Budget: r.Defaults.Budget, Tasks: []plan.Task{{
 		ID: Planner, Description: "Plan the task.", Backend: r.Defaults.Backend, Tier: role.Strong,
 		Role:     role.Role{Name: "planner", Plans: true, Tier: role.Strong, Instructions: instructions},
-		Attempts: 1, Timeout: 20 * time.Minute, IdleTimeout: plan.DefaultIdleTimeout, Context: plan.ContextAuto,
+		Attempts: 1, Timeout: min(timeout, cmp.Or(r.Defaults.Budget.Time, timeout)), IdleTimeout: plan.DefaultIdleTimeout, Context: plan.ContextAuto,
 	}}}
 }
 
@@ -90,7 +92,7 @@ func (b Brief) Render() (string, error) {
 	t, err := template.New("brief").Funcs(template.FuncMap{
 		"line":   func(s string) string { return text.Line(s, 200) },
 		"quote":  func(s string) string { return "> " + strings.ReplaceAll(s, "\n", "\n> ") },
-		"verify": b.verify,
+		"verify": b.Verify,
 		"schema": func() (string, error) { schema, err := Schema(); return string(schema), err },
 	}).Parse(layout)
 	if err != nil {

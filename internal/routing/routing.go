@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -46,6 +47,19 @@ type Request struct {
 type Envelope struct {
 	Scope  scope.Patterns `json:"scope"`
 	Checks []string       `json:"checks"`
+}
+
+// Exceeded says in what a plan goes beyond the envelope, or gives "".
+func (e *Envelope) Exceeded(p *plan.Plan) string {
+	for _, t := range p.Tasks {
+		if t.Writes() && !e.Scope.Cover(t.Scope.In) {
+			return fmt.Sprintf("%s may write %s", t.ID, text.List(t.Scope.In.Strings(), 5))
+		}
+		if i := slices.IndexFunc(t.Acceptance, func(command string) bool { return !slices.Contains(e.Checks, command) }); i >= 0 {
+			return fmt.Sprintf("%s runs `%s`", t.ID, text.Line(t.Acceptance[i], 200))
+		}
+	}
+	return ""
 }
 
 // ParseText accepts the text of a task, in one form whichever system it was typed on.
@@ -103,7 +117,7 @@ func (r *Request) planAlone(routing *record.Routing) error {
 	}
 	task := plan.FileTask{ID: "task", Role: role.Primary, Description: r.Text, Edits: plan.EditsForbidden}
 	if !r.ReadOnly {
-		if task.Edits, task.FilesInScope, task.Acceptance = plan.EditsOptional, []string{"**"}, r.verify(); task.Acceptance == nil {
+		if task.Edits, task.FilesInScope, task.Acceptance = plan.EditsOptional, []string{"**"}, r.Verify(); task.Acceptance == nil {
 			return fmt.Errorf("nothing would check the work; pass --verify, write a `verify` into %s with `lanes init`, or pass --read-only", plan.ProjectFile)
 		}
 	}
@@ -116,8 +130,8 @@ func (r *Request) planAlone(routing *record.Routing) error {
 	return err
 }
 
-// verify gives the verification that the user or the project has fixed, if any.
-func (r *Request) verify() []string {
+// Verify gives the verification that the user or the project has fixed, if any.
+func (r *Request) Verify() []string {
 	if len(r.Defaults.Verify) > 0 {
 		return r.Defaults.Verify
 	}

@@ -46,6 +46,13 @@ type Backend struct {
 	Tiers map[role.Tier]Model
 	// Program is set for a backend that the user defines.
 	Program Program
+	Prices  Prices
+}
+
+// Prices are dollars for a million tokens, for an agent that tells its tokens and not their cost.
+type Prices struct {
+	Input  float64 `json:"input"`
+	Output float64 `json:"output"`
 }
 
 // Program is an agent that Lanes does not know, as a shell command.
@@ -67,6 +74,8 @@ type Settings struct {
 	Confinement Confinement
 	// Writable are more paths that confined lanes may write.
 	Writable []string
+	// Notify is a shell command that gets the record when a run ends or needs a person.
+	Notify string
 	// IdleExit is how long an engine with no open run stays.
 	IdleExit time.Duration
 }
@@ -111,6 +120,7 @@ func read(root yamlfile.Value, userHome string) (Settings, error) {
 		"max_lanes":         yamlfile.Count(&s.MaxLanes),
 		"confinement":       yamlfile.OneOf(&s.Confinement, ConfineIfPossible, ConfineRequired, ConfineOff),
 		"writable":          paths(&s.Writable),
+		"notify":            yamlfile.Text(&s.Notify),
 		"idle_exit":         yamlfile.Duration(&s.IdleExit),
 	}.Read(root)
 	return s, err
@@ -133,6 +143,7 @@ func (s *Settings) readBackends(v yamlfile.Value, paths func(*[]string) yamlfile
 			}
 		}
 		fields := yamlfile.Fields{"tiers": tiers.Read, "command": yamlfile.Text(&backend.Program.Command), "writable": paths(&backend.Program.Writable)}
+		fields["prices"] = yamlfile.Fields{"input": yamlfile.Amount(&backend.Prices.Input), "output": yamlfile.Amount(&backend.Prices.Output)}.Read
 		if err := fields.Read(entry.Value); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"lanes/internal/plan"
@@ -14,7 +15,7 @@ import (
 // Assemble makes the run's record from what its workflow has decided and what
 // its launches, merge and landing have stored.
 func (e Execution) Assemble(submission *Submission, manifest *preflight.Manifest, progress record.Progress) (*record.Run, error) {
-	if len(progress.Lanes) == 0 {
+	if len(progress.Lanes) == 0 && manifest.Loop == nil {
 		progress.Lanes = statesBeforePreflight(submission, progress)
 	}
 	previous, err := e.Previous()
@@ -36,6 +37,21 @@ func (e Execution) Assemble(submission *Submission, manifest *preflight.Manifest
 	run.Phase, run.Execution = progress.Phase, e.Number
 	run.Decisions = slices.Concat(deref(previous).Decisions, progress.Decisions)
 	run.Detail = cmp.Or(progress.Fault, run.Detail)
+	if len(submission.Policies.Signing()) > 0 {
+		run.Gate = e.Key().Gate("", 0)
+	}
+	if run.ElapsedSeconds = submission.Earlier.Time.Seconds(); !progress.Since.IsZero() && !submission.LandOnly {
+		run.ElapsedSeconds = time.Since(progress.Since).Round(time.Millisecond).Seconds()
+	}
+	if progress.Halt != "" {
+		halt, err := e.Halt()
+		if err != nil {
+			return nil, err
+		} else if halt == nil || halt.Reason != progress.Halt { // the workflow's own timer
+			halt = &Halt{Detail: fmt.Sprintf("The budget of %s is spent.", manifest.Plan.Budget.Time)}
+		}
+		run.Detail = strings.TrimSpace(halt.Detail + " " + run.Detail)
+	}
 	landing, err := e.Landing()
 	if landing != nil {
 		run.Landing = landing
@@ -81,6 +97,9 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 	}
 	if submission.Start != manifest.Base {
 		run.Uncommitted = submission.Start
+	}
+	if manifest.Loop != nil {
+		return run, e.assembleLoop(run, manifest.Loop, progress)
 	}
 	for _, lane := range plan.MergeOrder(submission.Order, progress.Late) {
 		run.Order = append(run.Order, manifest.Plan.Tasks[lane].ID)

@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -85,6 +84,22 @@ type Submission struct {
 	Planning      *Planning    `json:"planning,omitempty"`
 	Task          string       `json:"task,omitempty"`
 	PlanningUsage record.Usage `json:"planning_usage,omitzero"`
+	// Approval is one from before the plan was drafted that holds for it.
+	Approval *record.Authorization `json:"approval,omitempty"`
+
+	// Earlier is what was spent beside the run's launches: by earlier rounds, and the time of earlier executions.
+	Earlier  record.Spent       `json:"earlier,omitzero"`
+	Policies preflight.Policies `json:"policies,omitempty"`
+	// Checkpoint is the path in the checkout that gets a copy of the checkpoint.
+	Checkpoint string `json:"checkpoint,omitempty"`
+	// RoundPlanning is the Planning of each round, in a loop of a task.
+	RoundPlanning *Planning `json:"round_planning,omitempty"`
+	// Verified is set for a round of a loop: the last commit before it that was verified, or else the loop's start.
+	Verified git.Hash `json:"verified,omitempty"`
+	// Handoff tells a round how the one before went.
+	Handoff string `json:"handoff,omitempty"`
+	// Notify is the user's command for a run that ends or needs a person.
+	Notify string `json:"notify,omitempty"`
 
 	// Checkout is the root of the user's working tree, and GitDir that tree's git directory.
 	Checkout string          `json:"checkout"`
@@ -121,6 +136,11 @@ func (s *Submission) Begin(manifest *preflight.Manifest) (encoded []byte, err er
 	s.Digest, s.Order = preflight.Digest(encoded), manifest.Plan.Order()
 	s.Lanes = slices.Repeat([]record.LaneState{{Outcome: record.Outcome{Status: record.LanePending}}}, len(manifest.Plan.Tasks))
 	return encoded, err
+}
+
+// NotifiesOfEnd is false of the executions whose end is no news.
+func (s *Submission) NotifiesOfEnd() bool {
+	return s.Notify != "" && !s.LandOnly && s.Verified == "" && (s.Planning == nil || !s.Planning.PlanOnly)
 }
 
 // ToRun lists the tasks whose lanes the execution is to run.
@@ -169,14 +189,16 @@ func (e Execution) Record() (*record.Run, error) {
 // Previous gives the record that the execution started from, or nil for the first.
 func (e Execution) Previous() (*record.Run, error) { return e.Run.Execution(e.Number - 1).Record() }
 
-// End forgets the environment and stores the final record, in that order: a run
-// that is seen to have ended has no secrets left on disk.
-func (e Execution) End(final *record.Run) error {
-	if err := os.Remove(e.path(envFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return statefile.Write(e.path(recordFile), final)
+// End stores the final record.
+func (e Execution) End(final *record.Run) error { return statefile.Write(e.path(recordFile), final) }
+
+// Forget removes the secrets that the execution has on disk.
+func (e Execution) Forget() error {
+	return errors.Join(os.RemoveAll(e.path(envFile)), os.RemoveAll(e.path(keysFolder)))
 }
+
+// NotificationDir holds the job of one call of the user's command.
+func (e Execution) NotificationDir(name string) string { return e.path("notifications", name) }
 
 // MarkStopped notes for good that a lane, or the verification, has to stop.
 func (e Execution) MarkStopped(name string) error {
@@ -250,6 +272,17 @@ func (e Execution) Merge() (all *Merge, err error) {
 		}
 		all = next
 	}
+}
+
+// Result gives the verified result as it stands in the execution, or nil.
+func (e Execution) Result(submission *Submission) (*record.Result, error) {
+	if state, err := e.LastLoopState(); state != nil || err != nil {
+		return deref(state).Result, err
+	}
+	if merged, err := e.Merge(); merged != nil && (merged.Result != nil || merged.Withdrawn) || err != nil {
+		return deref(merged).Result, err
+	}
+	return submission.Standing, nil
 }
 
 // Landing gives what PutLanding stored, or nil.

@@ -20,16 +20,6 @@ type Planning struct {
 	Settings settings.Settings     `json:"settings"`
 }
 
-// ApprovalFor gives the approval of the drafted plan, or nil if a person has to be asked.
-func (p *Planning) ApprovalFor(routed *record.Routing, digest string) *record.Authorization {
-	if p.Approval == nil || p.Stored && routed.ShowFirst {
-		return nil
-	}
-	approval := *p.Approval
-	approval.Digest = digest
-	return &approval
-}
-
 // Adopt stores the submission of a drafted plan, which from then on is that of the execution.
 func (e Execution) Adopt(submission *Submission) error {
 	return statefile.Write(e.path(adoptedFile), submission)

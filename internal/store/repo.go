@@ -7,6 +7,7 @@
 //	    executions/<n>/       submission.json, env, stopped/, merges/, landing.json, record.json
 //	    lanes/<lane>/<n>/     launch.json, the brief, and a job folder for each command
 //	    verify/<n>/<trial>/   the same for the verifications of execution n
+//	    rounds/<n>/           each round of a loop, laid out as a run
 package store
 
 import (

@@ -24,17 +24,30 @@ type Run struct {
 	ID   string
 }
 
-// Dir is the folder with all of the run.
-func (r Run) Dir() string { return r.Repo.path("runs", r.ID) }
+// Dir is the folder with all of the run. That of a loop has its rounds in it.
+func (r Run) Dir() string {
+	if loop, round := SplitID(r.ID); round > 0 {
+		return r.Repo.path("runs", loop, "rounds", strconv.Itoa(round))
+	}
+	return r.Repo.path("runs", r.ID)
+}
 
 func (r Run) path(name ...string) string { return filepath.Join(append([]string{r.Dir()}, name...)...) }
 
 // Refs is the prefix of the run's refs. Under it, names that start with _ are
 // the engine's own: no lane's id does.
-func (r Run) Refs() string { return "refs/lanes/" + r.ID }
+func (r Run) Refs() string {
+	if loop, round := SplitID(r.ID); round > 0 {
+		return fmt.Sprintf("refs/lanes/%s/_round/%d", loop, round)
+	}
+	return "refs/lanes/" + r.ID
+}
 
-// Branch is the name of the run's result branch.
-func (r Run) Branch() string { return "lanes/" + r.ID }
+// Branch is the name of the run's result branch. The rounds of a loop share one.
+func (r Run) Branch() string {
+	run, _ := SplitID(r.ID)
+	return "lanes/" + run
+}
 
 // BaseRef keeps the commit that the run starts from.
 func (r Run) BaseRef() string { return r.Refs() + "/_base" }
@@ -93,7 +106,7 @@ func (r Run) Manifest(digest string) (*preflight.Manifest, error) {
 // PutManifest stores an encoded manifest.
 func (r Run) PutManifest(encoded []byte) error {
 	digest := preflight.Digest(encoded)
-	if err := statefile.WriteBytes(r.manifestFile(digest), encoded); err != nil {
+	if err := statefile.WriteBytes(r.manifestFile(digest), encoded); err != nil || r.RoundNumber() > 0 { // no submission attaches to a round
 		return err
 	}
 	return statefile.Write(r.Repo.path("digests", digest), r.ID)
@@ -171,6 +184,9 @@ type Launch struct {
 	Session string `json:"session,omitempty"`
 	// Earlier is what Session had used before this launch.
 	Earlier record.Usage `json:"earlier,omitzero"`
+	// Allowance is what the agent was told that it may spend, in dollars. OutputBytes is how much it has printed.
+	Allowance   float64 `json:"allowance,omitempty"`
+	OutputBytes int64   `json:"output_bytes,omitempty"`
 	// Limits counts the launches in a row that met a limit. ResumeAt is when the last of them ends.
 	Limits   int       `json:"limits,omitempty"`
 	ResumeAt time.Time `json:"resume_at,omitzero"`

@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"lanes/internal/plan"
@@ -111,7 +110,7 @@ func (p Printer) MergeStep(view Plan) {
 		p.Say("Setup of each workspace:")
 		p.showCommands(view.Setup)
 	}
-	if !slices.ContainsFunc(view.Lanes, func(lane Lane) bool { return lane.Writes }) {
+	if view.WorkMode == plan.ReadOnly {
 		p.Say("Merge step: none, since no lane writes.")
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"lanes/internal/plan"
+	"lanes/internal/policy"
 	"lanes/internal/preflight"
 	"lanes/internal/record"
 	"lanes/internal/store"
@@ -29,7 +30,16 @@ type Receipt struct {
 	Routing *record.Routing
 }
 
-func (r Receipt) lanes() string { return text.Count(len(r.Submission.ToRun(r.Manifest.Plan)), "lane") }
+func (r Receipt) lanes() string {
+	lanes := text.Count(len(r.Submission.ToRun(r.Manifest.Plan)), "lane")
+	switch {
+	case r.Manifest.Loop == nil:
+		return lanes
+	case r.Manifest.Task == nil:
+		return "rounds of " + lanes
+	}
+	return "rounds"
+}
 
 // Question is the last line of a receipt that waits for approval.
 func (r Receipt) Question() string {
@@ -46,6 +56,19 @@ func (r Receipt) Notes() []string {
 	notes := r.Submission.Notes
 	if r.Routing != nil {
 		notes = append(droppedNotes(r.Routing), notes...)
+	}
+	if r.Manifest.Loop != nil {
+		notes = append(slices.Clip(notes), loopTerms(r.Manifest))
+	}
+	if budget := r.Manifest.Plan.Budget; budget != (plan.Budget{}) {
+		notes = append(slices.Clip(notes), "The budget is "+budget.String()+".")
+	}
+	for _, file := range r.Submission.Policies {
+		note := "The policy " + file.Policy.ID + " applies."
+		if len(file.Policy.KeyHashes) > 0 {
+			note += " It takes only an approval that is signed with a key from " + policy.KeysVariable + "."
+		}
+		notes = append(slices.Clip(notes), note)
 	}
 	if sandbox := r.Submission.Sandbox; !sandbox.Active() {
 		notes = append([]string{"The lanes run unconfined, with all your rights: " + sandbox.Unavailable + "."}, notes...)
@@ -80,7 +103,11 @@ func (p Printer) Terms(r Receipt) {
 	for _, decision := range view.Decided {
 		p.Say("Decided:\n%s", Indent("  | ", decision))
 	}
-	p.Lanes(view)
+	if r.Manifest.Task == nil {
+		p.Lanes(view)
+	} else { // its rounds are yet to be planned
+		view.Lanes = nil
+	}
 	for _, lane := range view.Lanes {
 		if lane.Run != "" {
 			p.Say("%s runs:", lane.ID)
@@ -100,6 +127,10 @@ func (p Printer) Terms(r Receipt) {
 		p.Say("Copied from your checkout into each workspace: %s", text.Line(strings.Join(view.Copy, ", "), 1000))
 	}
 	p.MergeStep(view)
+	if r.Manifest.Loop != nil {
+		p.Say("The loop is done when this passes:")
+		p.showCommands([]string{r.Manifest.Loop.Until})
+	}
 	if r.Submission.Land {
 		p.Say("The result is then landed on %s.", r.Submission.Target)
 	}

@@ -54,7 +54,11 @@ func (p Printer) Run(run *record.Run) {
 		p.Route(run.Routing)
 		return
 	}
-	p.Say("Run %s: %s, %d of %s succeeded", run.ID, run.Status, successes(run), text.Count(len(run.Lanes), "lane"))
+	if run.Loop != nil {
+		p.showRounds(run)
+	} else {
+		p.Say("Run %s: %s, %d of %s succeeded", run.ID, run.Status, successes(run), text.Count(len(run.Lanes), "lane"))
+	}
 	rows := [][]string{{"LANE", "STATUS", "FILES", "DETAIL"}}
 	for _, lane := range run.Lanes {
 		detail := lane.Detail
@@ -63,7 +67,9 @@ func (p Printer) Run(run *record.Run) {
 		}
 		rows = append(rows, []string{lane.ID, StatusOf(lane.Outcome), fmt.Sprint(lane.FileCount), detail})
 	}
-	p.Table(rows)
+	if len(run.Lanes) > 0 {
+		p.Table(rows)
+	}
 	for _, lane := range run.Lanes {
 		if run.Answer == nil || lane.Status != record.LaneSuccess { // the answer stands for the reports
 			p.showEvidence(lane)
@@ -165,13 +171,16 @@ func NextCommands(run *record.Run) (commands []string) {
 				commands = append(commands, "lanes approve "+run.ID+" "+lane.ID, "lanes decline "+run.ID+" "+lane.ID)
 			}
 		}
+		if commands == nil { // it is a round that waits
+			add("approve", "decline")
+		}
 	case !run.Ended():
 		add("wait", "cancel")
 	case run.Approved():
 		if run.Result != nil && !run.Landed() {
 			add("diff", "land")
 		}
-		if successes(run) < len(run.Lanes) {
+		if successes(run) < len(run.Lanes) && run.Loop == nil {
 			add("retry")
 		}
 	}

@@ -1,0 +1,54 @@
+package admission
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"lanes/internal/policy"
+	"lanes/internal/record"
+)
+
+// CheckSignature gives why an approval does not count under the policies that pin keys, or "" if it does.
+// Beside the keys that the engine has, it takes the one that the approving command has handed over.
+func (w *Warden) CheckSignature(approval record.Authorization, own policy.Keys) (fault string, err error) {
+	if approval.Signed == nil {
+		return "the policy takes only a signed approval", nil
+	}
+	keys, err := w.store.LentKeys(approval.Signed)
+	if err != nil {
+		return "", err
+	}
+	maps.Copy(keys, own)
+	if err := w.verify(approval, keys); err != nil {
+		return err.Error(), nil
+	}
+	if approval.Lane == "" {
+		err = w.store.Run.MarkSigned(w.submission.Digest)
+	}
+	return "", err
+}
+
+func (w *Warden) verify(approval record.Authorization, keys policy.Keys) error {
+	signed := approval.Signed
+	for _, file := range w.submission.Policies.Signing() {
+		if err := file.Policy.Verify(*signed, keys); err != nil {
+			return err
+		}
+	}
+	at, err := time.Parse(time.RFC3339Nano, signed.Timestamp)
+	switch gate := w.store.Key().Gate(approval.Lane, approval.Launch); {
+	case err != nil:
+		return errors.New("its timestamp is not in the form of RFC 3339")
+	case signed.Decision != policy.Approve:
+		return fmt.Errorf("what was signed is %s, not approve", signed.Decision)
+	case signed.ActionHash != w.submission.Digest:
+		return errors.New("it was signed for another digest")
+	case signed.Gate != gate:
+		return fmt.Errorf("it was signed for another gate than %s", gate)
+	case at.Before(w.submission.CreatedAt.Truncate(time.Second)):
+		return errors.New("it was signed before the run was submitted")
+	}
+	return nil
+}
