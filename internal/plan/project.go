@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"lanes/internal/gate"
 	"lanes/internal/role"
 	"lanes/internal/scope"
 	"lanes/internal/yamlfile"
@@ -19,6 +20,8 @@ type Project struct {
 	Copy   scope.Patterns // ignored files to copy into workspaces
 	Cache  scope.Patterns // ignored folders that survive the reuse of a workspace
 	Roles  role.Set
+	// Gates are read to be validated. A run takes those of its base commit: see ParseGates.
+	Gates gate.Set
 	// Skipped are the agent files that could not be taken as roles.
 	Skipped []error `json:"-"`
 	// DelegationPolicy is "ask" if the project wants a person asked whatever their settings say.
@@ -51,6 +54,7 @@ func LoadProject(path string, agentDirs ...string) (Project, error) {
 		"roles":  project.Roles.Read,
 		"copy":   globs.into(&project.Copy),
 		"cache":  globs.into(&project.Cache),
+		"gates":  gates(&project.Gates, &globs),
 	}.Read(root)
 	return project, err
 }

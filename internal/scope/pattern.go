@@ -213,6 +213,13 @@ func (ps Patterns) Matches(file string) bool {
 	return slices.ContainsFunc(ps, func(p Pattern) bool { return p.Matches(file) })
 }
 
+// Name reports whether one of the patterns is that very file, and not a wildcard or a folder that holds it.
+func (ps Patterns) Name(file string) bool {
+	return slices.ContainsFunc(slices.Concat(ps.alternatives()...), func(g glob) bool {
+		return !slices.ContainsFunc(g.segments, func(s segment) bool { return !s.isLiteral() }) && g.matches(file)
+	})
+}
+
 // MayMatchUnder reports whether any path below the folder can be in one of the patterns.
 func (ps Patterns) MayMatchUnder(folder string) bool {
 	return slices.ContainsFunc(ps, func(p Pattern) bool { return p.MayMatchUnder(folder) })

@@ -61,6 +61,9 @@ func (s Scope) Outside(paths []string) []string {
 	})
 }
 
+// Meets reports whether two scopes can share a file. In doubt they can.
+func (s Scope) Meets(other Scope) bool { return Overlaps([]Scope{s, other})[0].Any() }
+
 // maxEffort is a few seconds of comparing. It is counted in steps and not timed,
 // so that a plan has the same overlaps on every machine.
 const maxEffort = 1 << 30
