@@ -23,15 +23,18 @@ type PlanRequest struct {
 // Check validates a plan. What only keeps it from running here is among the
 // resolution's Lacks. It starts nothing, not even the engine.
 func (c *Client) Check(ctx context.Context, request PlanRequest) (*preflight.Resolution, error) {
+	var head git.Hash
 	checkout, lack := git.Discover(ctx, c.dir, c.env)
 	if lack == nil {
-		_, _, lack = checkout.Head(ctx)
+		head, _, lack = checkout.Head(ctx)
 	} else {
 		checkout.Root = c.dir
 	}
 	resolution, err := c.resolve(request, checkout.Root)
 	if err == nil && lack != nil {
 		resolution.Lacks = append(resolution.Lacks, lack)
+	} else if err == nil {
+		err = BadInput(resolution.ReadGates(ctx, checkout.Repo, head))
 	}
 	return resolution, err
 }

@@ -40,6 +40,8 @@ var ErrWorkspaceGone = errors.New("the workspace was deleted")
 // Command is a process to run in a Place.
 type Command struct {
 	Kind record.StepKind
+	// Name is that of a gate.
+	Name string
 	// Text is the shell command, or for an agent the name of its backend.
 	Text string
 	// Lane and Attempt are whose command it is.
@@ -144,7 +146,7 @@ func (s Sequence) Describe() string {
 	if check.TimedOut {
 		how = fmt.Sprintf("was still running after %s", s.Exit.Elapsed.Round(time.Second))
 	}
-	return fmt.Sprintf("%s `%s` %s", check.Kind, text.Line(check.Command, 100), how)
+	return fmt.Sprintf("%s `%s` %s", check.Title(), text.Line(check.Command, 100), how)
 }
 
 // RunSequence runs commands in turn, as the job in dir, until one does not pass.
@@ -164,7 +166,7 @@ func (x *Execution) RunSequence(ctx context.Context, place Place, dir string, co
 			return sequence, err
 		}
 		sequence.Checks = append(sequence.Checks, record.Check{
-			Kind: commands[i].Kind, Command: commands[i].Text, ExitCode: exit.Code,
+			Kind: commands[i].Kind, Name: commands[i].Name, Command: commands[i].Text, ExitCode: exit.Code,
 			TimedOut: exit.Cause == process.TimedOut, Tail: text.LastLines(tail, tailLines),
 		})
 		if !exit.Passed() {

@@ -16,6 +16,9 @@ import (
 // changes in; one that writes does so only if dirty is set. Nothing under state is taken in.
 func (r *Resolution) SetBase(ctx context.Context, checkout git.Checkout, head git.Hash, uncommitted []string, dirty bool, state string) error {
 	r.Manifest.Base = head
+	if err := r.ReadGates(ctx, checkout.Repo, head); err != nil {
+		return err
+	}
 	uncommitted = slices.DeleteFunc(slices.Clone(uncommitted), func(path string) bool {
 		return strings.HasPrefix(filepath.Join(checkout.Root, path), state+"/")
 	})
@@ -31,6 +34,9 @@ func (r *Resolution) SetBase(ctx context.Context, checkout git.Checkout, head gi
 
 // SetBaseOf is SetBase for the base and the uncommitted changes of another manifest.
 func (r *Resolution) SetBaseOf(ctx context.Context, checkout git.Checkout, other *Manifest, dirty bool) error {
+	if err := r.ReadGates(ctx, checkout.Repo, other.Base); err != nil {
+		return err
+	}
 	if r.Manifest.Base = other.Base; other.Uncommitted == "" {
 		return nil
 	}

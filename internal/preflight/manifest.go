@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lanes/internal/backend"
+	"lanes/internal/gate"
 	"lanes/internal/git"
 	"lanes/internal/plan"
 	"lanes/internal/routing"
@@ -26,6 +27,8 @@ type Manifest struct {
 	Task *routing.Request `json:"task,omitempty"`
 	// Loop is set if the plan is run in rounds.
 	Loop *Loop `json:"loop,omitempty"`
+	// Gates are those of Base.
+	Gates gate.Set `json:"gates,omitzero"`
 	// Models has the model of each agent lane, by its id.
 	Models map[string]settings.Model `json:"models,omitempty"`
 	// Programs has the backends that the user's settings define, by their names.

@@ -171,6 +171,21 @@ type Check struct {
 	ExitCode int      `json:"exit_code"`
 	TimedOut bool     `json:"timed_out,omitempty"`
 	Tail     string   `json:"tail"`
+	// Name is that of a gate. BaseScripts says that it ran with the lanes' changes to its scripts undone.
+	Name        string `json:"name,omitempty"`
+	BaseScripts bool   `json:"base_scripts,omitempty"`
+}
+
+// Title says what the command was run for, such as "verify" or "gate locales".
+func (c Check) Title() string {
+	title := string(c.Kind)
+	if c.Name != "" {
+		title += " " + c.Name
+	}
+	if c.BaseScripts {
+		title += " (with the base's scripts)"
+	}
+	return title
 }
 
 // Usage is what an agent consumed.

@@ -103,6 +103,7 @@ const (
 	StepAcceptance StepKind = "acceptance"
 	StepVerify     StepKind = "verify"
 	StepUntil      StepKind = "until"
+	StepGate       StepKind = "gate"
 )
 
 // Choice is a person's answer to the request for authorization.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"lanes/internal/gate"
 	"lanes/internal/plan"
 	"lanes/internal/preflight"
 	"lanes/internal/role"
@@ -21,6 +22,8 @@ type Plan struct {
 	Copy        []string        `json:"copy"`
 	Verify      []string        `json:"verify"`
 	Lanes       []Lane          `json:"lanes"`
+	// Gates are those that the scopes can trigger.
+	Gates []gate.Gate `json:"gates"`
 	// Order is that of launching and of merging.
 	Order []string `json:"order"`
 	Notes []string `json:"notes"`
@@ -52,6 +55,7 @@ func OfPlan(manifest *preflight.Manifest, order []int) Plan {
 	view := Plan{
 		Goal: p.Goal, WorkMode: manifest.WorkMode, Concurrency: p.Concurrency, Commit: p.Commit, Decided: list(p.Decided),
 		Setup: list(p.Setup), Copy: p.Copy.Strings(), Verify: list(p.Verify), Order: graph.IDs(graph.Order), Notes: []string{},
+		Gates: append([]gate.Gate{}, manifest.ReachableGates()...),
 	}
 	for lane, task := range p.Tasks {
 		v := Lane{
@@ -120,6 +124,14 @@ func (p Printer) MergeStep(view Plan) {
 	}
 	p.Say("Merge step: %s, verified by each lane's acceptance and:", commits)
 	p.showCommands(view.Verify)
+	for _, g := range view.Gates {
+		if len(g.When) == 0 {
+			p.Say("Gate %s, always:", g.Name)
+		} else {
+			p.Say("Gate %s, on a change to %s:", g.Name, text.List(g.When.Strings(), 8))
+		}
+		p.showCommands(g.Run)
+	}
 }
 
 // showCommands prints commands whole: they are what a person approves.
