@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/template"
 
+	"lanes/internal/gate"
 	"lanes/internal/git"
 	"lanes/internal/plan"
 	"lanes/internal/record"
@@ -28,6 +29,8 @@ type Brief struct {
 	// Packet is the text of the task's packet, if it has one.
 	Packet       string
 	Dependencies []Dependency
+	// Gates are those that the lane can trigger.
+	Gates []gate.Gate
 	// Missing are the dependencies that are not a success. Only a role that gathers runs with any.
 	Missing []string
 	// Malformed says what was wrong with the report that the lane has just given.

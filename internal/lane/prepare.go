@@ -97,7 +97,7 @@ func (l *launch) brief(previous *store.Launch, patches []string) (string, error)
 		return l.plannerBrief(patches)
 	}
 	b := brief.Brief{
-		Patches: patches, MaxWords: l.x.Submission.MaxWords(),
+		Patches: patches, MaxWords: l.x.Submission.MaxWords(), Gates: l.x.Manifest.Gates.Within(l.task.Scope),
 		Plan: l.x.Plan, Task: l.task, Workspace: l.workspace.Dir(), Start: l.state.Start, Packet: l.x.Manifest.Packets[l.task.TaskPacket],
 	}
 	inherited := l.state.Resumes || l.state.Baseline.Commit != l.state.Start
