@@ -4,15 +4,20 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
+	"lanes/internal/gate"
 	"lanes/internal/git"
 	"lanes/internal/plan"
 	"lanes/internal/record"
 	"lanes/internal/text"
 	"lanes/internal/workspace"
 )
+
+// shown is how many paths a failure names.
+const shown = 5
 
 // save puts the workspace's files under the launch's ref, however the launch
 // went, and judges the real diff if nothing has failed before.
@@ -56,6 +61,11 @@ func (l *launch) save(ctx context.Context, outcome record.Outcome) error {
 	if outcome == undecided {
 		outcome = judgeDiff(l.task, paths, snapshot.Submodules)
 	}
+	if outcome == undecided {
+		if outcome, err = l.judgeSecrets(ctx, changes); err != nil {
+			return err
+		}
+	}
 	if outcome.Reason == record.NoChanges && work.OwnCommits != "" {
 		outcome.Detail += "; what it committed or stashed is in " + work.OwnCommits
 	}
@@ -80,7 +90,6 @@ func (l *launch) saveOwnCommits(ctx context.Context, now time.Time) error {
 }
 
 func judgeDiff(task *plan.Task, paths, submodules []string) record.Outcome {
-	const shown = 5
 	outside := paths
 	if task.Writes() {
 		outside = task.Scope.Outside(paths)
@@ -96,6 +105,27 @@ func judgeDiff(task *plan.Task, paths, submodules []string) record.Outcome {
 		return record.Failure(record.NoChanges, "changed no file, though edits are required")
 	}
 	return undecided
+}
+
+// judgeSecrets is the built-in gate. It comes before the acceptance, whose output might show a secret.
+func (l *launch) judgeSecrets(ctx context.Context, changes []git.Change) (record.Outcome, error) {
+	found, err := l.x.Manifest.Gates.FindSecrets(ctx, l.x.Repo, changes, l.task.Scope)
+	if err != nil {
+		return undecided, fmt.Errorf("look for secrets in the lane's files: %w", err)
+	}
+	var added []string
+	if len(found.Keys) > 0 {
+		added = append(added, "a private key in "+text.List(printable(found.Keys), shown))
+	}
+	if len(found.EnvFiles) > 0 {
+		added = append(added, "the environment file "+text.List(printable(found.EnvFiles), shown))
+	}
+	if added == nil {
+		return undecided, nil
+	}
+	l.state.Work.Summary, l.state.Work.Report = "", nil // the lane's own words may quote it
+	return record.Failure(record.Policy, fmt.Sprintf(
+		"added %s; the gate %s allows that only in a file that files_in_scope names outright", strings.Join(added, " and "), gate.SecretsName)), nil
 }
 
 // printable quotes the names that JSON cannot hold.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"lanes/internal/execution"
+	"lanes/internal/gate"
 	"lanes/internal/git"
 	"lanes/internal/plan"
 	"lanes/internal/record"
@@ -33,7 +34,7 @@ type Verdict struct {
 	Owner int `json:"owner"`
 }
 
-// group is the acceptance of one lane, or with noLane the plan's `verify`.
+// group is the acceptance of one lane, with noLane the plan's `verify`, or with gatesOwner the gates.
 type group struct {
 	owner    int
 	commands []execution.Command
@@ -45,25 +46,38 @@ type verifier struct {
 	// suite lacks only its Dir and Checks.
 	suite  execution.Suite
 	groups []group
+	// shared is the model for the commands that belong to no lane.
+	shared execution.Command
+	// gates are those that the changes since the run's start trigger.
+	gates   []gate.Gate
+	changes []git.Change
 }
 
-// Verify runs setup, `verify` and the acceptance of the lanes on a commit, in a
-// workspace that no lane has used. The verdict is stored, so asking again costs nothing.
+// Verify runs setup, `verify`, the gates and the acceptance of the lanes on a commit,
+// in a workspace that no lane has used. The verdict is stored, so asking again costs nothing.
 func Verify(ctx context.Context, x *execution.Execution, trial Trial) (Verdict, error) {
 	return statefile.Once(filepath.Join(trial.Dir, "verdict.json"), func() (Verdict, error) {
 		if err := x.Repo.SetRef(ctx, trial.Ref, trial.Commit); err != nil {
 			return Verdict{}, err
 		}
-		v, err := newVerifier(x, trial)
+		v, err := newVerifier(ctx, x, trial)
 		if err != nil {
 			return Verdict{}, err
 		}
-		return v.run(ctx, trial.Dir)
+		verdict, err := v.run(ctx, trial.Dir)
+		if err == nil && verdict.Passed() {
+			verdict.Checks = v.creditGates(verdict.Checks)
+			verdict, err = v.holdToBaseScripts(ctx, trial, verdict)
+		}
+		if verdict.Owner == gatesOwner {
+			verdict.Owner = noLane
+		}
+		return verdict, err
 	})
 }
 
 // run has all checks share a workspace, so that each distinct command runs once.
-// Only where an earlier check may have swayed a lane's acceptance, by its litter
+// Only where an earlier check may have swayed a gate or a lane's acceptance, by its litter
 // or by changing tracked files, does that run again in a fresh one.
 func (v *verifier) run(ctx context.Context, dir string) (Verdict, error) {
 	shared, err := v.check(ctx, filepath.Join(dir, "00000"), v.groups)
@@ -108,7 +122,7 @@ func (v *verifier) check(ctx context.Context, dir string, groups []group) (Verdi
 	suite.Dir, suite.Watch = dir, len(owners) > 0 && owners[0] != owners[len(owners)-1]
 	sequence, err := v.x.Check(ctx, suite)
 	verdict := Verdict{Sequence: sequence, Owner: noLane}
-	if err == nil && !sequence.Passed() && sequence.Failure().Kind == record.StepAcceptance {
+	if err == nil && !sequence.Passed() && sequence.Failure().Kind != record.StepSetup {
 		verdict.Owner = owners[sequence.Failed]
 	}
 	return verdict, err
@@ -132,17 +146,20 @@ func isPerLane(command string) bool {
 	return slices.ContainsFunc([]string{"LANES_LANE", "LANES_ATTEMPT", "LANES_BRIEF", "LANES_REPORT"}, func(name string) bool { return strings.Contains(command, name) })
 }
 
-func newVerifier(x *execution.Execution, trial Trial) (*verifier, error) {
+func newVerifier(ctx context.Context, x *execution.Execution, trial Trial) (*verifier, error) {
 	shared := execution.Command{Lane: execution.Verification, Attempt: 1, Timeout: plan.DefaultTimeout}
 	for i := range x.Plan.Tasks {
 		shared.Timeout = max(shared.Timeout, x.Plan.Tasks[i].Timeout)
 	}
-	v := &verifier{x: x, suite: execution.Suite{
+	v := &verifier{x: x, shared: shared, suite: execution.Suite{
 		Name: execution.Verification, Commit: trial.Commit, Setup: execution.Each(shared, record.StepSetup, x.Plan.Setup),
 		Scratch: map[string][]byte{execution.BriefFile: []byte(x.Plan.Goal + "\n")},
 	}}
 	if !trial.AcceptanceOnly {
 		v.groups = append(v.groups, group{noLane, execution.Each(shared, record.StepVerify, x.Plan.Verify)})
+		if err := v.addGates(ctx); err != nil {
+			return nil, err
+		}
 	}
 	for _, lane := range trial.Lanes {
 		if err := v.addLane(lane); err != nil {
