@@ -96,7 +96,7 @@ func (a *app) root() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		a.doCommand(), a.planCommand(), a.checkCommand(), a.runCommand(), a.loopCommand(), a.decideCommand(record.Approve), a.decideCommand(record.Decline),
-		a.statusCommand(), a.listCommand(), a.waitCommand(), a.logsCommand(), a.diffCommand(),
+		a.statusCommand(), a.listCommand(), a.waitCommand(), a.logsCommand(), a.diffCommand(), a.reportCommand(),
 		a.cancelCommand(), a.retryCommand(), a.followUpCommand(), a.landCommand(), a.gcCommand(), a.rolesCommand(), a.policyCommand(), a.engineCommand(),
 	)
 	root.AddCommand(a.configCommand(), a.initCommand())
