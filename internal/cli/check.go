@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -14,13 +15,21 @@ func planFlags(command *cobra.Command, request *client.PlanRequest) {
 	command.Flags().StringArrayVar(&request.Verify, "verify", nil, "`command` to run on the merged result, in place of the plan's (repeatable)")
 }
 
+// planArgument keeps an unset shell variable from standing for the default plan.
+func planArgument(command *cobra.Command, args []string) error {
+	if len(args) == 1 && args[0] == "" {
+		return errors.New("the name of the plan is empty")
+	}
+	return arguments(0, 1)(command, args)
+}
+
 func (a *app) checkCommand() *cobra.Command {
 	var request client.PlanRequest
 	command := &cobra.Command{
-		Use: "check PLAN", Short: "Validate a plan and show its lanes, launch order and merge step",
-		Example: "  lanes check plan.yml", Args: arguments(1, 1),
+		Use: "check [PLAN]", Short: "Validate a plan and show its lanes, launch order and merge step",
+		Example: "  lanes check plan.yml", Args: planArgument,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			request.File = args[0]
+			request.File = optional(args)
 			resolution, err := c.Check(ctx, request)
 			if err != nil {
 				return err

@@ -34,10 +34,10 @@ func (a *app) runCommand() *cobra.Command {
 	var flags dispatchFlags
 	var command *cobra.Command
 	command = &cobra.Command{
-		Use: "run PLAN", Short: "Run a plan: authorization, lanes, merge and verify",
-		Example: "  lanes run plan.yml\n  lanes run plan.yml --yes --land", Args: arguments(1, 1),
+		Use: "run [PLAN]", Short: "Run a plan: authorization, lanes, merge and verify",
+		Example: "  lanes run plan.yml\n  lanes run plan.yml --yes --land", Args: planArgument,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			request.Plan.File, request.Yes, request.Ask, request.Land = args[0], flags.yes, flags.ask, flags.land
+			request.Plan.File, request.Yes, request.Ask, request.Land = optional(args), flags.yes, flags.ask, flags.land
 			if request.ID == "" && command.Flags().Changed("id") {
 				return client.BadInput(errors.New("--id is empty"))
 			}

@@ -125,6 +125,7 @@ func (a *app) editPlan(ctx context.Context, run *client.Run, request client.Task
 func (a *app) planCommand() *cobra.Command {
 	request := client.TaskRequest{PlanOnly: true}
 	var output string
+	var asHarness bool
 	command := &cobra.Command{
 		Use: "plan TASK", Short: "Turn a sentence into a plan that you can edit, and launch nothing",
 		Example: `  lanes plan "add rate limiting to the API" -o plan.yml`, Args: arguments(1, 1),
@@ -145,11 +146,16 @@ func (a *app) planCommand() *cobra.Command {
 				}
 				routed = now.Routing
 			}
+			if asHarness && routed.Plan != "" {
+				return a.writeHarness(ctx, c, routed)
+			}
 			return a.reportRouting(routed, output, exitSuccess)
 		}),
 	}
 	taskFlags(command, &request)
 	command.Flags().StringVarP(&output, "output", "o", "", "`file` to write the plan to")
+	command.Flags().BoolVar(&asHarness, "harness", false, "write .coord/plan.yml and a packet for each task under .ai, kept out of git")
+	command.MarkFlagsMutuallyExclusive("output", "harness")
 	return command
 }
 

@@ -12,7 +12,7 @@ import (
 
 // PlanRequest names a plan.
 type PlanRequest struct {
-	// File has the plan. Without one, Text is the plan.
+	// File has the plan. Without one, Text is the plan, and without either plan.DefaultFile has it.
 	File, Text string
 	// Verify replaces the verification of the plan and the project.
 	Verify []string
@@ -68,6 +68,9 @@ func (c *Client) defaults(root string, request PlanRequest) (defaults plan.Defau
 
 func (c *Client) resolve(request PlanRequest, root string) (*preflight.Resolution, error) {
 	defaults, err := c.defaults(root, request)
+	if err == nil && request.File == "" && request.Text == "" {
+		request.File, err = plan.FindDefault(root)
+	}
 	if err != nil {
 		return nil, BadInput(err)
 	}
