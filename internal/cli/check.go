@@ -34,11 +34,7 @@ func (a *app) checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			shown := view.OfPlan(&resolution.Manifest, nil)
-			shown.Notes = append(shown.Notes, resolution.Notes...)
-			for _, lack := range resolution.Lacks {
-				shown.Notes = append(shown.Notes, "It cannot run here: "+lack.Error())
-			}
+			shown := view.OfResolution(resolution)
 			return a.report(shown, func() { a.show().Plan(shown) })
 		}),
 	}

@@ -31,7 +31,7 @@ func (a *app) decideCommand(choice record.Choice) *cobra.Command {
 				return a.decideVerdict(ctx, run, now, optional(args), choice, digest, confirmed)
 			}
 			if now.AwaitsAuthorization() {
-				r, err := receiptOf(run)
+				r, err := view.ReceiptOf(run)
 				if err != nil {
 					return err
 				}

@@ -155,7 +155,7 @@ func (a *app) authorize(ctx context.Context, submitted *client.Submitted, flags 
 	if submitted.Attached && !submitted.Waiting {
 		return false, nil
 	}
-	r, err := receiptOf(submitted.Run)
+	r, err := view.ReceiptOf(submitted.Run)
 	if err != nil || r.Submission.Planning != nil {
 		return false, err
 	}
@@ -195,14 +195,6 @@ func (a *app) authorize(ctx context.Context, submitted *client.Submitted, flags 
 	}
 	_, err = submitted.Decide(ctx, choice, r.Submission.Digest)
 	return false, err
-}
-
-func receiptOf(run *client.Run) (r view.Receipt, err error) {
-	r.Run = run.ID()
-	if r.Routing, err = run.Routing(); err == nil {
-		r.Manifest, r.Submission, err = run.Submitted()
-	}
-	return r, err
 }
 
 // follow prints a line for each change until the run ends or needs a person.

@@ -43,6 +43,8 @@ func refuse(format string, args ...any) error { return RefusedError{fmt.Errorf(f
 type Client struct {
 	Home     home.Home
 	Settings settings.Settings
+	// Channel tells the record how a person gave their decision, if not by a command.
+	Channel string
 
 	env        process.Env
 	dir        string

@@ -113,7 +113,7 @@ func (r *Run) signalFor(choice record.Choice, digest string) (*record.Authorizat
 	if digest == "" || len(digest) >= minDigestPrefix && strings.HasPrefix(submission.Digest, digest) {
 		digest = submission.Digest
 	}
-	return r.client.authorization(digest, choice, "lanes "+string(choice)), nil
+	return r.client.authorization(digest, choice, cmp.Or(r.client.Channel, "lanes "+string(choice))), nil
 }
 
 // awaitDecision gives the record once the workflow has dealt with a signal that was sent. Only a signature takes time.

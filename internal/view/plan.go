@@ -71,6 +71,16 @@ func OfPlan(manifest *preflight.Manifest, order []int) Plan {
 	return view
 }
 
+// OfResolution gives a plan that has been checked, with what it lacks here among the notes.
+func OfResolution(resolution *preflight.Resolution) Plan {
+	shown := OfPlan(&resolution.Manifest, nil)
+	shown.Notes = append(shown.Notes, resolution.Notes...)
+	for _, lack := range resolution.Lacks {
+		shown.Notes = append(shown.Notes, "It cannot run here: "+lack.Error())
+	}
+	return shown
+}
+
 // list keeps an empty list from showing as null.
 func list(items []string) []string { return append([]string{}, items...) }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"lanes/internal/client"
 	"lanes/internal/plan"
 	"lanes/internal/policy"
 	"lanes/internal/preflight"
@@ -39,6 +40,15 @@ func (r Receipt) lanes() string {
 		return "rounds of " + lanes
 	}
 	return "rounds"
+}
+
+// ReceiptOf gives the receipt of a run's last execution.
+func ReceiptOf(run *client.Run) (r Receipt, err error) {
+	r.Run = run.ID()
+	if r.Routing, err = run.Routing(); err == nil {
+		r.Manifest, r.Submission, err = run.Submitted()
+	}
+	return r, err
 }
 
 // Question is the last line of a receipt that waits for approval.
