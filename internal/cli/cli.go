@@ -99,7 +99,7 @@ func (a *app) root() *cobra.Command {
 		a.statusCommand(), a.listCommand(), a.waitCommand(), a.logsCommand(), a.diffCommand(), a.reportCommand(),
 		a.cancelCommand(), a.retryCommand(), a.followUpCommand(), a.landCommand(), a.gcCommand(), a.rolesCommand(), a.policyCommand(), a.engineCommand(),
 	)
-	root.AddCommand(a.configCommand(), a.initCommand())
+	root.AddCommand(a.configCommand(), a.initCommand(), a.mcpCommand())
 	return root
 }
 
