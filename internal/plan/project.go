@@ -26,6 +26,7 @@ type Project struct {
 	Skipped []error `json:"-"`
 	// DelegationPolicy is "ask" if the project wants a person asked whatever their settings say.
 	DelegationPolicy string
+	PolicyAt         yamlfile.Position `json:"-"`
 }
 
 // LoadProject reads a project's defaults. Without a file at path there are none.
@@ -44,6 +45,7 @@ func LoadProject(path string, agentDirs ...string) (Project, error) {
 	var globs patternReader
 	err = yamlfile.Fields{
 		"delegation_policy": func(v yamlfile.Value) error {
+			project.PolicyAt = v.Position
 			if yamlfile.OneOf(&project.DelegationPolicy, "ask")(v) != nil {
 				return v.Errorf("a repository can only make delegation_policy stricter; write `ask`, or remove it")
 			}
