@@ -34,6 +34,15 @@ func TestConfigShowsWhereEachValueComesFrom(t *testing.T) {
 	w.lanes("config", "get", "max_lane").exits(2).says("max_lanes")
 }
 
+func TestConfigShowsTheProjectsStricterPolicy(t *testing.T) {
+	w := newWorld(t)
+	w.write(".lanes.yml", "verify: make\ndelegation_policy: ask\n")
+	w.lanes("config", "delegation_policy", "auto").exits(0).says(".lanes.yml:2")
+	equal(t, "under auto", w.setting("delegation_policy"), "ask from "+w.repo+"/.lanes.yml:2")
+	w.lanes("config", "delegation_policy", "never").exits(0)
+	equal(t, "under never", w.setting("delegation_policy"), "never from "+w.settingsFile()+":1")
+}
+
 func TestConfigChangesOneKeyThroughASymlink(t *testing.T) {
 	w := newWorld(t)
 	dotfile := filepath.Join(w.home, "dotfiles", "lanes.yml")

@@ -18,6 +18,7 @@ import (
 	"lanes/internal/role"
 	"lanes/internal/settings"
 	"lanes/internal/text"
+	"lanes/internal/yamlfile"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -75,10 +76,17 @@ func (a *app) withKey(body func(context.Context, settings.File, settings.Key, []
 	})
 }
 
-// effectiveSettings lays the user's file over the defaults.
-func effectiveSettings(_ context.Context, c *client.Client, defaults settings.Entries) (settings.Entries, error) {
+// effectiveSettings lays the user's file over the defaults, and over that the project's policy if it is stricter.
+func effectiveSettings(ctx context.Context, c *client.Client, defaults settings.Entries) (settings.Entries, error) {
 	written, err := settings.File{Path: c.Home.SettingsFile}.Written()
-	return defaults.With(written...), client.BadInput(err)
+	if err != nil || c.Settings.DelegationPolicy != settings.Auto {
+		return defaults.With(written...), client.BadInput(err)
+	}
+	project, err := c.Project(ctx)
+	if project.DelegationPolicy != "" {
+		written = append(written, yamlfile.Leaf{Position: project.PolicyAt, Path: []string{"delegation_policy"}, Data: project.DelegationPolicy})
+	}
+	return defaults.With(written...), err
 }
 
 // settingsUnder gives what holds for a key, the models of the built-in backends included.
@@ -94,7 +102,11 @@ func settingsUnder(ctx context.Context, key settings.Key) (settings.Entries, err
 			}
 		}
 	}
-	c, err := client.New(os.Environ(), ".")
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, client.BadInput(fmt.Errorf("the working directory is gone: %w", err))
+	}
+	c, err := client.New(os.Environ(), dir)
 	if err != nil {
 		return nil, err
 	}
