@@ -22,7 +22,9 @@ func script(tool string, argument any) Step {
 
 // responses is the OpenAI Responses protocol, for Codex.
 func responses(w io.Writer, _ Request, step Step, n int) {
-	step = codex.translate(step)
+	if step = codex.translate(step); strings.HasPrefix(step.Tool, mcpPrefix) {
+		step = script(step.Tool, step.Input)
+	}
 	send, id := sender(w), fmt.Sprintf("resp_%d", n)
 	send("response.created", object{"response": object{"id": id}})
 	item := object{"type": "message", "role": "assistant", "id": fmt.Sprintf("msg_%d", n), "content": []object{{"type": "output_text", "text": step.Text}}}

@@ -8,6 +8,7 @@ const (
 	writeTool  = "Write"
 	shellTool  = "Bash"
 	reportTool = "StructuredOutput"
+	mcpPrefix  = "mcp__"
 )
 
 // Step is one answer of the model.
@@ -33,6 +34,11 @@ func Write(path, content string) Step {
 // Bash is the step that runs a shell command.
 func Bash(command string) Step {
 	return Step{Tool: shellTool, Input: map[string]any{"command": command}}
+}
+
+// Lanes is the step that calls a tool of the MCP server "lanes", in Claude Code or Codex.
+func Lanes(tool string, input map[string]any) Step {
+	return Step{Tool: mcpPrefix + "lanes__" + tool, Input: input}
 }
 
 // Report is the step that ends a lane with a report.
