@@ -96,3 +96,20 @@ func TestClaudeCodeBringsBackTheAnswerToTheQuestion(t *testing.T) {
 	contains(t, w.converse(realHosts[0], model, "host"), "Dispatch: Starting 1 lane", "Run r: success")
 	contains(t, strings.Join(w.marked("question"), "\n"), "Digest: "+w.record(0, "status", "r").Digest)
 }
+
+func TestALaneIsNotTiedToTheSessionOfItsHost(t *testing.T) {
+	w := newWorld(t)
+	w.settings("delegation_policy: auto\n")
+	plan := strings.Replace(agents("a"), "verify: 'true'", "verify: env > $MARKS/env", 1)
+	model := w.withClaude(mockmodel.Script{
+		"host": {mockmodel.Lanes("submit_plan", arguments{"plan": plan, "id": "r"}), mockmodel.Say("Started.")},
+		"a":    {mockmodel.Bash("await go; echo 1 > a"), mockmodel.Done("Wrote a.")},
+	})
+	w.lanes("init", "--register").exits(0)
+	w.converse(realHosts[0], model, "host")
+	w.release("go")
+	w.lanes("wait", "r").exits(0)
+	env := strings.Join(w.marked("env"), "\n")
+	contains(t, env, "ANTHROPIC_BASE_URL=")
+	omits(t, env, "CLAUDE_CODE_MESSAGING", "CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SESSION_ID")
+}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -134,9 +135,12 @@ func (c *Client) notInLane() error {
 // laneEnv is the shell's environment less what no lane may have.
 func (c *Client) laneEnv() process.Env {
 	return process.Env(git.Unbound(c.env)).Without(func(name string) bool {
-		return name == policy.KeysVariable || strings.HasPrefix(name, "TEMPORAL_")
+		return name == policy.KeysVariable || strings.HasPrefix(name, "TEMPORAL_") || hostSession.MatchString(name)
 	})
 }
+
+// hostSession matches what Claude Code sets for its tools and servers. With those a lane could message that session, or take its checkout for its own.
+var hostSession = regexp.MustCompile(`^CLAUDE_(PROJECT_DIR|CODE_(MESSAGING_.*|SESSION_ID|CHILD_NOTES_DIR))$`)
 
 func (c *Client) checkout(ctx context.Context) (git.Checkout, error) {
 	checkout, err := git.Discover(ctx, c.dir, c.env)
