@@ -44,7 +44,7 @@ func TestBadInputGetsOneMessageAndStartsNothing(t *testing.T) {
 	w.lanes("run", good, "--id", "").exits(2).says("--id")
 	w.lanes("run", good, "--verify", " ").exits(2).says("--verify")
 	w.lanes("run", good, "--nonsense", "--json").exits(2).decode(&failure)
-	w.lanes("run").exits(2).says("usage: lanes run PLAN")
+	w.lanes("run").exits(2).says("no plan is given")
 	w.lanes("rnu").exits(2).says("run")
 	w.lanes("engine", "restart").exits(2)
 	w.lanes("check", good).exits(0).says("l1", "Launch order", "Merge step")
