@@ -48,7 +48,7 @@ linters:
             - pkg: lanes/internal/engine/server
               desc: only main links the server; take an engine.StartServer
         mechanisms:
-          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/mcp/**", "!**/internal/client/**", "!**/internal/engine/**"]
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/mcp/**", "!**/internal/view/**", "!**/internal/client/**", "!**/internal/engine/**"]
           deny:
             - {pkg: go.temporal.io, desc: mechanisms know nothing of Temporal}
             - {pkg: lanes/activities, desc: imports run one way}
@@ -78,14 +78,14 @@ linters:
             - {pkg: go.temporal.io, desc: the command line is a front on the client}
             - {pkg: lanes/workflows, desc: the command line is a front on the client}
             - {pkg: lanes/activities, desc: the command line is a front on the client}
-        mcp:
-          files: ["**/internal/mcp/**"]
+        fronts:
+          files: ["**/internal/mcp/**", "**/internal/view/**"]
           deny:
-            - {pkg: go.temporal.io, desc: the MCP server is a front on the client}
-            - {pkg: lanes/workflows, desc: the MCP server is a front on the client}
-            - {pkg: lanes/activities, desc: the MCP server is a front on the client}
-            - {pkg: lanes/worker, desc: the MCP server is a front on the client}
-            - {pkg: lanes/internal/engine, desc: the MCP server is a front on the client}
+            - {pkg: go.temporal.io, desc: the MCP server and the views are fronts on the client}
+            - {pkg: lanes/workflows, desc: the MCP server and the views are fronts on the client}
+            - {pkg: lanes/activities, desc: the MCP server and the views are fronts on the client}
+            - {pkg: lanes/worker, desc: the MCP server and the views are fronts on the client}
+            - {pkg: lanes/internal/engine, desc: the MCP server and the views are fronts on the client}
             - {pkg: lanes/internal/cli$, desc: imports run one way}
         programs:
           files: ["!**/internal/git/**", "!**/internal/process/*", "!**/internal/confine/**", "!**/internal/engine/*", "!**/internal/onboard/*", "!**/*_test.go"]
