@@ -27,4 +27,4 @@ crash: ## Run the crash test for 500 kills
 bench: ## Run the benchmarks
 	go test ./testsuite -run '^$$' -bench EightLanes -benchtime 9x -timeout 1h
 	go test ./testsuite -run '^$$' -bench Resume -benchtime 40x
-	go test ./testsuite -run '^$$' -bench 'Cancel|ManyLanes' -benchtime 1x -timeout 1h
+	go test ./testsuite -run '^$$' -bench 'Cancel|ManyLanes|Loop' -benchtime 1x -timeout 1h

@@ -2,6 +2,7 @@ package testsuite
 
 import (
 	"flag"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	sdkworker "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"lanes/internal/policy"
 	"lanes/internal/record"
 	"lanes/worker"
 	"lanes/workflows"
@@ -137,6 +139,22 @@ tasks:
 	keep("followed-up", "repaired")
 	submit(0, "limited", agents("limited"), "--yes")
 	keep("limited", "limited", "limited")
+
+	w.withPlanner("", oneWriter)
+	w.record(0, "do", "Write a", "--yes", "--id", "planned")
+	keep("planned", "planned")
+	w.settings("notify: 'true'")
+	w.withPolicy(true, func(l *policy.Limits) { l.MaxChildrenPerParent = 2 })
+	w.setenv(policy.KeysVariable + `={"me": "` + secret + `"}`)
+	submit(3, "halted", writers(3, "verify: 'true'"), "--budget-time", "1h")
+	w.record(0, "approve", "halted")
+	w.record(1, "wait", "halted")
+	keep("halted", "halted")
+	looping := fmt.Sprintf(counting, "true", "echo 1 >> n")
+	w.record(0, "loop", w.plan(looping), "--until", countTo(1), "--yes", "--id", "once")
+	w.storeHistory("loop-first-round", w.workflowID("once", 1))
+	w.record(0, "loop", w.plan(looping), "--until", countTo(2), "--every", "10ms", "--yes", "--id", "twice")
+	w.storeHistory("loop-later-round", w.workflowID("twice", 1))
 
 	w.storeHistory("run-timed-out", w.undecidedRun())
 }

@@ -122,7 +122,8 @@ func TestUnderPinnedKeysOnlyAFreshSignatureApproves(t *testing.T) {
 		check(t, w.temporal().SignalWorkflow(t.Context(), w.workflowID("r", 1), "", workflows.AuthorizeSignal, signal))
 		var last record.Decision
 		w.eventually("the decision", func() bool {
-			for _, last = range w.record(0, "status", "r").Decisions {
+			if all := w.record(0, "status", "r").Decisions; len(all) > 0 {
+				last = all[len(all)-1]
 			}
 			return last.ID == want
 		})
@@ -134,7 +135,8 @@ func TestUnderPinnedKeysOnlyAFreshSignatureApproves(t *testing.T) {
 	w.record(0, "loop", plan, "--until", "test -e a", "--yes")
 	omits(t, w.git("show", "lanes/r:a"), secret)
 	check(t, filepath.WalkDir(w.state, func(path string, entry fs.DirEntry, err error) error {
-		if content, _ := os.ReadFile(path); err == nil && entry.Type().IsRegular() { // one that is gone has no secret
+		if err == nil && entry.Type().IsRegular() {
+			content, _ := os.ReadFile(path) // one that is gone has no secret
 			omits(t, string(content), secret)
 		}
 		return nil

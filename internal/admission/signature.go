@@ -1,9 +1,9 @@
 package admission
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"lanes/internal/policy"
@@ -20,14 +20,18 @@ func (w *Warden) CheckSignature(approval record.Authorization, own policy.Keys) 
 	if err != nil {
 		return "", err
 	}
-	maps.Copy(keys, own)
-	if err := w.verify(approval, keys); err != nil {
-		return err.Error(), nil
+	if id := approval.Signed.Authorization.KeyID; keys[id] == "" {
+		// HMAC puts the hash of a longer secret in its place, and the policy has that hash for all to read.
+		if keys[id] = own[id]; len(own[id]) > sha256.BlockSize {
+			return "its key is longer than 64 bytes, so anybody who has the policy could have signed it", nil
+		}
 	}
-	if approval.Lane == "" {
+	if invalid := w.verify(approval, keys); invalid != nil {
+		fault = invalid.Error()
+	} else if approval.Lane == "" {
 		err = w.store.Run.MarkSigned(w.submission.Digest)
 	}
-	return "", err
+	return fault, err
 }
 
 func (w *Warden) verify(approval record.Authorization, keys policy.Keys) error {

@@ -52,6 +52,7 @@ func TestRender(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tt.Plan, tt.Workspace, tt.Start = p, "/ws", "c0ffee"
+			tt.MaxWords = 250
 			got, err := tt.Render(func(s string) string { return s })
 			if err != nil {
 				t.Fatal(err)

@@ -48,11 +48,12 @@ func (a *app) doCommand() *cobra.Command {
 			}
 			request.Yes, request.Ask, request.Land = flags.yes, flags.ask, flags.land
 			submitted, routed, err := c.SubmitTask(ctx, request)
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			} else if submitted == nil {
+			case submitted == nil:
 				return a.reportRouting(routed, "", exitOther)
-			} else if submitted.Attached {
+			case submitted.Attached:
 				a.tell("The run %s has this task on this base already, so nothing starts again; --id NAME makes another.", submitted.ID())
 			}
 			if !flags.detach {

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -136,16 +137,11 @@ func (r *Run) again(ctx context.Context, yes, ask bool, shape func(past, *store.
 	if err != nil {
 		return nil, err
 	}
-	next.Digest, next.Approved, next.Standing = before.record.Digest, true, before.record.Result
-	next.Start, next.Target, next.Task = before.submission.Start, before.submission.Target, before.submission.Task
-	next.Checkpoint, next.Earlier = before.submission.Checkpoint, record.Spent{Time: before.record.Elapsed(), Cycles: before.cycles}
-	if next.Policies, err = preflight.ReadPolicies(c.env, before.submission.Policies.Paths()...); err != nil {
-		return nil, BadInput(err)
+	if err := c.carryOn(before, next); err != nil {
+		return nil, err
 	}
 	manifest, err := shape(before, next)
-	if len(next.Policies.Signing()) > 0 && !next.LandOnly && !stored.IsSigned(next.Digest) {
-		next.Approved = false
-	}
+	next.Approved = next.Approved && !lacksSignature(stored, next)
 	given := noConsent
 	if err == nil && !next.Approved {
 		var project plan.Project
@@ -160,23 +156,33 @@ func (r *Run) again(ctx context.Context, yes, ask bool, shape func(past, *store.
 	case open != nil, before.record.Status == record.RunSuccess && next.Approved && !next.Land && next.FollowUp == nil:
 		return c.dispatch(ctx, last, true, given)
 	}
-	if err := stored.CountLaunches(manifest.Plan, next); err != nil {
-		return nil, err
+	encoded, err := manifest.Encode()
+	if err == nil && !next.Approved {
+		err = stored.PutManifest(encoded)
 	}
-	if !next.Approved {
-		encoded, err := manifest.Encode()
-		if err != nil {
-			return nil, err
-		}
-		if err := stored.PutManifest(encoded); err != nil {
-			return nil, err
-		}
+	if err := cmp.Or(err, stored.CountLaunches(manifest.Plan, next)); err != nil {
+		return nil, err
 	}
 	run, err := c.submit(r.checkout, stored.Execution(last.execution.Number+1), next)
 	if err != nil {
 		return nil, err
 	}
 	return c.dispatch(ctx, run, false, given)
+}
+
+// carryOn gives a further execution what holds for the whole run. Its policies are read anew.
+func (c *Client) carryOn(before past, next *store.Submission) (err error) {
+	last := before.submission
+	next.Digest, next.Approved, next.Standing = before.record.Digest, true, before.record.Result
+	next.Start, next.Target, next.Task, next.Checkpoint = last.Start, last.Target, last.Task, last.Checkpoint
+	next.Earlier = record.Spent{Time: before.record.Elapsed(), Cycles: before.cycles}
+	next.Policies, err = preflight.ReadPolicies(c.env, last.Policies.Paths()...)
+	return BadInput(err)
+}
+
+// lacksSignature is true of a run that was approved before a policy came to pin keys.
+func lacksSignature(stored store.Run, next *store.Submission) bool {
+	return next.Policies.Signing() != nil && !next.LandOnly && !stored.IsSigned(next.Digest)
 }
 
 func asksTheSame(a, b *store.Submission) bool {

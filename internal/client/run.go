@@ -142,7 +142,7 @@ func (r *Run) start(ctx context.Context, approved bool, signal *record.Authoriza
 		// How long a run stands still if the engine dies in the midst of deciding. The run passes it on to its lanes.
 		WorkflowTaskTimeout: 2 * time.Second,
 	}
-	input := workflows.RunInput{Key: r.execution.Key(), Digest: submission.Digest, Approved: approved, Plans: submission.Planning != nil, Signed: len(submission.Policies.Signing()) > 0}
+	input := workflows.RunInput{Key: r.execution.Key(), Digest: submission.Digest, Approved: approved, Plans: submission.Planning != nil, Signed: submission.Policies.Signing() != nil}
 	var workflow, argument any = workflows.Run, input
 	switch {
 	case r.execution.Run.RoundNumber() > 0: // only its loop starts it

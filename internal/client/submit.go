@@ -131,7 +131,7 @@ func (c *Client) dispatch(ctx context.Context, run *Run, attached bool, given co
 	if submitted.Waiting {
 		approval = c.approval(submission.Digest, given)
 	}
-	if approval != nil && len(submission.Policies.Signing()) > 0 {
+	if approval != nil && submission.Policies.Signing() != nil {
 		return submitted, submitted.approveSigned(ctx, approval, given)
 	}
 	submitted.Waiting = submitted.Waiting && approval == nil

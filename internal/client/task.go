@@ -62,7 +62,7 @@ func (c *Client) SubmitTask(ctx context.Context, request TaskRequest) (*Submitte
 	}
 	d.submission.Task = d.submission.Digest
 	d.submission.Planning = &store.Planning{PlanOnly: request.PlanOnly, Dirty: request.Dirty, Settings: c.Settings, Stored: !request.Yes}
-	if len(d.submission.Policies.Signing()) == 0 { // nobody can sign a plan that is yet to be made
+	if d.submission.Policies.Signing() == nil { // nobody can sign a plan that is yet to be made
 		d.submission.Planning.Approval = c.approval("", c.consent(request.Yes, request.Ask, task.Defaults.Project))
 	}
 	return c.startPlanning(ctx, d, run)

@@ -67,43 +67,53 @@ func (l *launch) isOwn(other *store.Launch) bool {
 // inherit gives a new launch the files and the session that it goes on from. A
 // command gets neither, since it cannot know what it had done, and a retry starts from the base.
 func (l *launch) inherit(ctx context.Context, previous, state *store.Launch) error {
-	if previous == nil && l.x.Run().RoundNumber() > 1 && !l.task.IsCommand() { // each round has workspaces of its own, and so no session to resume
+	switch {
+	case l.task.IsCommand():
+		return nil
+	case previous == nil && l.x.Run().RoundNumber() > 1: // each round has workspaces of its own, and so no session to resume
 		state.Context = new(recall.Decide(recall.Facts{Mode: l.x.Submission.ContextMode, Chosen: l.task.Context, Isolated: l.task.Role.Reviews}))
+		return nil
+	case previous == nil || !l.isOwn(previous) && l.followUp() == nil && l.request.Rejection == nil:
+		return nil
+	case previous.Attempt == state.Attempt:
+		return l.resume(ctx, previous, state)
 	}
-	if previous == nil || l.task.IsCommand() || !l.isOwn(previous) && l.followUp() == nil && l.request.Rejection == nil {
+	return l.tryAgain(ctx, previous, state)
+}
+
+func keepSession(previous, state *store.Launch) {
+	state.Session, state.Earlier = previous.Session, previous.Earlier.Plus(previous.Usage)
+}
+
+// resume goes on with the attempt of the launch before, in its very workspace if that is still there.
+func (l *launch) resume(ctx context.Context, previous, state *store.Launch) error {
+	keepSession(previous, state)
+	state.Context, state.Malformed = previous.Context, previous.Malformed
+	if previous.Status == record.LaunchLimited {
+		state.Limits = previous.Limits
+	}
+	if previous.SetUp && l.workspace.Holds(previous.Generation) {
+		state.Resumes, state.SetUp, state.Generation, state.Baseline = true, true, previous.Generation, previous.Baseline
 		return nil
 	}
-	keepSession := func() {
-		state.Session, state.Earlier = previous.Session, previous.Earlier.Plus(previous.Usage)
+	return l.carryOver(ctx, previous, state)
+}
+
+func (l *launch) tryAgain(ctx context.Context, previous, state *store.Launch) error {
+	facts, asked, first := previous.Facts(l.task, l.x.Submission.ContextMode), l.followUp(), !l.isOwn(previous)
+	if asked != nil && first {
+		facts = asked.Amend(facts)
 	}
-	if previous.Attempt == state.Attempt {
-		keepSession()
-		state.Context, state.Malformed = previous.Context, previous.Malformed
-		if previous.Status == record.LaunchLimited {
-			state.Limits = previous.Limits
-		}
-		if previous.SetUp && l.workspace.Holds(previous.Generation) {
-			state.Resumes, state.SetUp, state.Generation, state.Baseline = true, true, previous.Generation, previous.Baseline
-			return nil
-		}
-	} else {
-		facts := previous.Facts(l.task, l.x.Submission.ContextMode)
-		if asked := l.followUp(); asked != nil && !l.isOwn(previous) {
-			facts = asked.Amend(facts)
-		}
-		state.Context = new(recall.Decide(facts))
-		if state.Context.Used == recall.Current {
-			keepSession()
-		}
-		// A follow-up is more of the same work, whatever the agent remembers of it.
-		if !l.task.Writes() || state.Context.Used == recall.Clean && l.followUp() == nil {
-			return nil
-		}
-		if !l.isOwn(previous) && l.followUp() == nil { // it is redone for another lane's follow-up
-			return l.carryOverKept(ctx, state)
-		}
+	if state.Context = new(recall.Decide(facts)); state.Context.Used == recall.Current {
+		keepSession(previous, state)
 	}
-	if err := l.carryOver(ctx, previous, state); err != nil || state.Baseline.Commit != state.Start || l.isOwn(previous) || !l.x.Submission.AllOrNothing() {
+	switch {
+	case !l.task.Writes(), state.Context.Used == recall.Clean && asked == nil: // a follow-up is more of the same work, whatever the agent remembers of it
+		return nil
+	case first && asked == nil: // it is redone for another lane's follow-up
+		return l.carryOverKept(ctx, state)
+	}
+	if err := l.carryOver(ctx, previous, state); err != nil || state.Baseline.Commit != state.Start || !first || !asked.AllOrNothing {
 		return err
 	}
 	return l.carryOverKept(ctx, state)

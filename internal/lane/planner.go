@@ -14,7 +14,7 @@ import (
 	"lanes/internal/text"
 )
 
-// DraftFile, in the folder of a planner's launch, has its answer.
+// DraftFile has the answer of a planner, in the folder of its launch.
 const DraftFile = "draft.json"
 
 // judgeDraft turns the result of a planner whose draft cannot be used into a failure.

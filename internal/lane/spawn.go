@@ -62,6 +62,11 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	if err != nil {
 		return undecided, err
 	}
+	return l.takeResult(exits[0], result)
+}
+
+// takeResult notes what the process has left, and gives how the launch stands.
+func (l *launch) takeResult(exit process.Exit, result backend.Result) (_ record.Outcome, err error) {
 	if l.task.Role.Plans {
 		err = l.judgeDraft(&result)
 	}
@@ -76,7 +81,7 @@ func (l *launch) run(ctx context.Context) (record.Outcome, error) {
 	if err := l.takeReport(result.Report); err != nil {
 		return undecided, err
 	}
-	switch outcome := l.outcomeOf(exits[0], result); {
+	switch outcome := l.outcomeOf(exit, result); {
 	case outcome.Status == record.LaneCancelled:
 		return outcome, nil
 	case result.Metered && l.state.Allowance > 0 && result.Usage.USD != nil:

@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"lanes/internal/execution"
-	"lanes/internal/git"
-	"lanes/internal/record"
 	"lanes/internal/store"
 )
 
@@ -34,32 +32,17 @@ func Begin(x *execution.Execution, round int, since time.Time) (*store.Submissio
 	manifest, next := *x.Manifest, *x.Submission
 	manifest.Loop, manifest.Base, manifest.Uncommitted = nil, last.Commit, ""
 	next.CreatedAt, next.Start, next.Land, next.Notes = time.Now().UTC(), last.Commit, false, nil
-	next.Earlier, next.Handoff, next.Verified = last.Spent, last.Handoff, verified(x, last)
+	next.Earlier, next.Handoff, next.LoopStart = last.Spent, last.Handoff, x.Submission.Start
 	next.Planning, next.RoundPlanning = next.RoundPlanning, nil
 	if next.Approved = next.Planning == nil; !next.Approved {
 		manifest.Plan, next.Task = manifest.Task.PlannerPlan(), x.Submission.Digest
 		manifest.WorkMode = manifest.Plan.WorkMode()
 	}
-	if err = run.Prepare(&next, &manifest); err == nil && next.Approved && len(next.Policies.Signing()) > 0 {
+	if err = run.Prepare(&next, &manifest); err == nil && next.Approved && next.Policies.Signing() != nil {
 		err = run.MarkSigned(next.Digest) // the loop's signature covers it, and has just been checked for
 	}
 	if err != nil {
 		return nil, nil, err
 	}
 	return &next, nil, run.Execution(1).Submit(&next, x.Env)
-}
-
-// verified gives the last commit that needs no verifying: the result, or else what the user started from.
-func verified(x *execution.Execution, state *store.LoopState) git.Hash {
-	if state.Result != nil {
-		return state.Result.Commit
-	}
-	return x.Submission.Start
-}
-
-func resultOf(x *execution.Execution, state *store.LoopState) record.Result {
-	if state.Result != nil {
-		return *state.Result
-	}
-	return record.Result{Branch: x.Run().Branch()}
 }

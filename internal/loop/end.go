@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,7 @@ func takeIn(ctx context.Context, x *execution.Execution, round int) (state store
 	state.Spent.Cycles = int64(round)
 	if ended.Result != nil {
 		state.Commit, state.Verified, state.ResultRound = ended.Result.Commit, true, round
-		state.Result, err = merge.MoveBranch(ctx, x, resultOf(x, last), state.Commit)
+		state.Result, err = merge.MoveBranch(ctx, x, *cmp.Or(last.Result, &record.Result{Branch: x.Run().Branch()}), state.Commit)
 	} else if ended.Unverified != nil { // on a base that fails too, so partial progress counts
 		state.Commit = ended.Unverified.Commit
 	}
@@ -104,7 +105,7 @@ func applyRules(x *execution.Execution, state *store.LoopState, ended *record.Ru
 	switch {
 	case passed && state.Commit == x.Submission.Start:
 		stop(record.StopUntil, "%s passes on the base, so there is nothing to do.", until)
-	case passed && state.Commit == verified(x, state):
+	case passed && state.Result != nil && state.Commit == state.Result.Commit:
 		stop(record.StopUntil, "%s passes after %s.", until, text.Count(state.Number, "round"))
 	case ended == nil:
 	case ended.Status == record.RunBudgetExhausted:

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -15,13 +16,13 @@ import (
 // gatesOwner owns the gates' group while a trial runs. To the selection a gate is like `verify`.
 const gatesOwner = noLane - 1
 
-// addGates adds the gates that the trial's diff from the run's start triggers.
+// addGates adds the gates that the trial's diff from the start of the run, or of its loop, triggers.
 func (v *verifier) addGates(ctx context.Context) (err error) {
 	set := v.x.Manifest.Gates
 	if len(set.Gates) == 0 {
 		return nil
 	}
-	if v.changes, err = v.x.Repo.Changes(ctx, v.x.Submission.Start, v.suite.Commit); err != nil {
+	if v.changes, err = v.x.Repo.Changes(ctx, cmp.Or(v.x.Submission.LoopStart, v.x.Submission.Start), v.suite.Commit); err != nil {
 		return err
 	}
 	if v.gates = set.TriggeredBy(v.changes); len(v.gates) > 0 {
@@ -75,8 +76,8 @@ func (v *verifier) holdToBaseScripts(ctx context.Context, trial Trial, verdict V
 
 // byLanes keeps the changes to paths that one of the lanes wrote. In a landing the others are the user's own.
 func (v *verifier) byLanes(ctx context.Context, lanes []int, changes []git.Change) ([]git.Change, error) {
-	if len(changes) == 0 {
-		return nil, nil
+	if len(changes) == 0 || v.x.Submission.LoopStart != "" { // a round has only the work of lanes before it
+		return changes, nil
 	}
 	written := map[string]bool{}
 	for _, lane := range lanes {

@@ -12,7 +12,6 @@ import (
 	"lanes/internal/execution"
 	"lanes/internal/gate"
 	"lanes/internal/git"
-	"lanes/internal/plan"
 	"lanes/internal/record"
 	"lanes/internal/statefile"
 )
@@ -147,10 +146,7 @@ func isPerLane(command string) bool {
 }
 
 func newVerifier(ctx context.Context, x *execution.Execution, trial Trial) (*verifier, error) {
-	shared := execution.Command{Lane: execution.Verification, Attempt: 1, Timeout: plan.DefaultTimeout}
-	for i := range x.Plan.Tasks {
-		shared.Timeout = max(shared.Timeout, x.Plan.Tasks[i].Timeout)
-	}
+	shared := execution.Command{Lane: execution.Verification, Attempt: 1, Timeout: x.Plan.CheckTimeout()}
 	v := &verifier{x: x, shared: shared, suite: execution.Suite{
 		Name: execution.Verification, Commit: trial.Commit, Setup: execution.Each(shared, record.StepSetup, x.Plan.Setup),
 		Scratch: map[string][]byte{execution.BriefFile: []byte(x.Plan.Goal + "\n")},

@@ -95,7 +95,7 @@ func approve(x *execution.Execution, next *store.Submission, p *plan.Plan, appro
 		if beyond := envelope.Exceeded(p); beyond != "" {
 			next.Notes = append(next.Notes, "This round goes beyond what was approved for the loop: "+beyond+".")
 			return nil
-		} else if len(next.Policies.Signing()) > 0 {
+		} else if next.Policies.Signing() != nil {
 			err = x.Run().MarkSigned(next.Digest) // the loop's signature covers it
 		}
 	}

@@ -32,12 +32,9 @@ func (r *Resolution) SetBase(ctx context.Context, checkout git.Checkout, head gi
 	return r.takeIn(ctx, checkout, tree, dirty)
 }
 
-// SetBaseOf is SetBase for the base and the uncommitted changes of another manifest.
+// SetBaseOf is SetBase for the base, the gates and the uncommitted changes of another manifest.
 func (r *Resolution) SetBaseOf(ctx context.Context, checkout git.Checkout, other *Manifest, dirty bool) error {
-	if err := r.ReadGates(ctx, checkout.Repo, other.Base); err != nil {
-		return err
-	}
-	if r.Manifest.Base = other.Base; other.Uncommitted == "" {
+	if r.Manifest.Base, r.Manifest.Gates = other.Base, other.Gates; other.Uncommitted == "" {
 		return nil
 	}
 	return r.takeIn(ctx, checkout, other.Uncommitted, dirty)

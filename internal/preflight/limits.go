@@ -51,8 +51,13 @@ func (ps Policies) Paths() (paths []string) {
 }
 
 // Signing gives those that pin keys, and so take only a signed approval.
-func (ps Policies) Signing() Policies {
-	return slices.DeleteFunc(slices.Clone(ps), func(file PolicyFile) bool { return len(file.Policy.KeyHashes) == 0 })
+func (ps Policies) Signing() (signing Policies) {
+	for _, file := range ps {
+		if len(file.Policy.KeyHashes) > 0 {
+			signing = append(signing, file)
+		}
+	}
+	return signing
 }
 
 // Tightest gives the least of usual and of one limit of each policy.

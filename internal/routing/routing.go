@@ -105,7 +105,7 @@ func (r *Request) Preflight(facts Facts) (*record.Routing, error) {
 		routing := &record.Routing{Decision: record.RootOnly, Reason: "Delegation is turned off."}
 		return routing, r.planAlone(routing)
 	case lack != nil:
-		return &record.Routing{Decision: record.RootOnly, Reason: lack.Error()}, nil
+		return &record.Routing{Decision: record.RootOnly, Reason: lack.Error()}, nil //nolint:nilerr // to a host a lack is a route
 	}
 	return nil, nil
 }

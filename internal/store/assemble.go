@@ -37,7 +37,7 @@ func (e Execution) Assemble(submission *Submission, manifest *preflight.Manifest
 	run.Phase, run.Execution = progress.Phase, e.Number
 	run.Decisions = slices.Concat(deref(previous).Decisions, progress.Decisions)
 	run.Detail = cmp.Or(progress.Fault, run.Detail)
-	if len(submission.Policies.Signing()) > 0 {
+	if submission.Policies.Signing() != nil {
 		run.Gate = e.Key().Gate("", 0)
 	}
 	if run.ElapsedSeconds = submission.Earlier.Time.Seconds(); !progress.Since.IsZero() && !submission.LandOnly {

@@ -94,8 +94,8 @@ type Submission struct {
 	Checkpoint string `json:"checkpoint,omitempty"`
 	// RoundPlanning is the Planning of each round, in a loop of a task.
 	RoundPlanning *Planning `json:"round_planning,omitempty"`
-	// Verified is set for a round of a loop: the last commit before it that was verified, or else the loop's start.
-	Verified git.Hash `json:"verified,omitempty"`
+	// LoopStart is set for a round: the Start of its loop.
+	LoopStart git.Hash `json:"loop_start,omitempty"`
 	// Handoff tells a round how the one before went.
 	Handoff string `json:"handoff,omitempty"`
 	// Notify is the user's command for a run that ends or needs a person.
@@ -140,7 +140,7 @@ func (s *Submission) Begin(manifest *preflight.Manifest) (encoded []byte, err er
 
 // NotifiesOfEnd is false of the executions whose end is no news.
 func (s *Submission) NotifiesOfEnd() bool {
-	return s.Notify != "" && !s.LandOnly && s.Verified == "" && (s.Planning == nil || !s.Planning.PlanOnly)
+	return s.Notify != "" && !s.LandOnly && s.LoopStart == "" && (s.Planning == nil || !s.Planning.PlanOnly)
 }
 
 // ToRun lists the tasks whose lanes the execution is to run.
