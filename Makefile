@@ -18,8 +18,8 @@ lint: ## Run go vet (also for macOS), golangci-lint and workflowcheck
 	$(TOOLS)/golangci-lint run
 	$(TOOLS)/workflowcheck -test=false ./workflows
 
-tools: ## Install the agent CLIs from npm into .tools, for the tests that run them
-	scripts/install-tools.sh agents
+tools: ## Install into .tools the agent CLIs (npm) and Temporal's own server (micromamba), for the tests that run them
+	scripts/install-tools.sh agents cluster
 
 crash: ## Run the crash test for 500 kills
 	go test ./testsuite -run TestCrashes -v -timeout 1h -kills 500
@@ -27,4 +27,4 @@ crash: ## Run the crash test for 500 kills
 bench: ## Run the benchmarks
 	go test ./testsuite -run '^$$' -bench EightLanes -benchtime 9x -timeout 1h
 	go test ./testsuite -run '^$$' -bench Resume -benchtime 40x
-	go test ./testsuite -run '^$$' -bench 'Cancel|ManyLanes|Loop' -benchtime 1x -timeout 1h
+	go test ./testsuite -run '^$$' -bench 'Cancel|ManyLanes|Loop|Workers' -benchtime 1x -timeout 1h

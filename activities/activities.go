@@ -5,6 +5,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 
 	"lanes/internal/execution"
 	"lanes/internal/home"
+	"lanes/internal/station"
 	"lanes/internal/store"
 	"lanes/internal/text"
 	"lanes/internal/workspace"
@@ -30,17 +32,20 @@ const HeartbeatTimeout = 15 * time.Second
 type Activities struct {
 	home home.Home
 	pool *workspace.Pool
+	// station is nil in the local engine.
+	station *station.Station
 	// used is when an activity last began, in Unix nanoseconds.
 	used *atomic.Int64
 
-	mu   sync.Mutex
-	open map[store.Key]*execution.Execution
+	mu     sync.Mutex
+	open   map[store.Key]*execution.Execution
+	visits map[store.Key]int
 }
 
 // New gives the activities for a home, which note in used when they last began.
-func New(h home.Home, used *atomic.Int64) (*Activities, error) {
+func New(h home.Home, s *station.Station, used *atomic.Int64) (*Activities, error) {
 	pool, err := workspace.Open(h.Workspaces())
-	return &Activities{home: h, pool: pool, used: used, open: map[store.Key]*execution.Execution{}}, err
+	return &Activities{home: h, pool: pool, station: s, used: used, open: map[store.Key]*execution.Execution{}, visits: map[store.Key]int{}}, err
 }
 
 // load gives the one Execution that all activities of a key share.
@@ -51,11 +56,26 @@ func (a *Activities) load(key store.Key) (*execution.Execution, error) {
 	if x := a.open[key]; x != nil {
 		return x, nil
 	}
-	x, err := execution.Load(a.home, a.pool, key)
+	var here *execution.Locality
+	if a.station != nil {
+		repository, err := a.station.Serving(key)
+		if err != nil {
+			return nil, err
+		}
+		here = &repository.Locality
+	}
+	x, err := execution.Load(a.home, a.pool, key, here)
 	if err == nil {
 		a.open[key] = x
 	}
 	return x, err
+}
+
+// loaded gives nil unless an activity has loaded the execution.
+func (a *Activities) loaded(key store.Key) *execution.Execution {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.open[key]
 }
 
 func (a *Activities) forget(key store.Key) {
@@ -67,12 +87,14 @@ func (a *Activities) forget(key store.Key) {
 // with runs a step on an execution, with heartbeats and a few tries.
 func (a *Activities) with(ctx context.Context, key store.Key, step func(*execution.Execution) error) error {
 	defer heartbeat(ctx)()
-	return persist(ctx, func() error {
-		x, err := a.load(key)
-		if err != nil {
-			return err
-		}
-		return step(x)
+	return a.shared(ctx, key, func() error {
+		return persist(ctx, func() error {
+			x, err := a.load(key)
+			if err != nil {
+				return err
+			}
+			return step(x)
+		})
 	})
 }
 
@@ -81,6 +103,16 @@ func (a *Activities) perform(ctx context.Context, key store.Key, name string, st
 	return a.with(ctx, key, func(x *execution.Execution) error {
 		return x.Exclusively(ctx, name, func() error { return step(x) })
 	})
+}
+
+// verify is perform for a step that runs checks on merged work.
+func (a *Activities) verify(ctx context.Context, key store.Key, step func(*execution.Execution) error) error {
+	leave, err := a.occupy(station.Held{Key: key, Name: execution.Verification})
+	if err == nil {
+		err = a.perform(ctx, key, execution.Verification, step)
+	}
+	leave(err == nil, false)
+	return err
 }
 
 // pauses lie between the tries of a step, for faults that pass.
@@ -121,18 +153,23 @@ func guarded(ctx context.Context, step func() error) (err error) {
 
 // heartbeat beats on a timer, whatever the step is waiting for, until stop is called.
 func heartbeat(ctx context.Context) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
+	return every(ctx, cmp.Or(activity.GetInfo(ctx).HeartbeatTimeout, HeartbeatTimeout)/5, func(ctx context.Context) { activity.RecordHeartbeat(ctx) })
+}
+
+// every calls tick at an interval, until stop is called.
+func every(ctx context.Context, interval time.Duration, tick func(context.Context)) (stop func()) {
+	stopped := make(chan struct{})
 	go func() {
-		for ticks := time.Tick(HeartbeatTimeout / 5); ; {
+		for ticks := time.Tick(interval); ; {
 			select {
 			case <-ticks:
-				activity.RecordHeartbeat(ctx)
-			case <-ctx.Done():
+				tick(ctx)
+			case <-stopped:
 				return
 			}
 		}
 	}()
-	return stop
+	return func() { close(stopped) }
 }
 
 // Fault gives the words of an activity's failure, without Temporal's around them.

@@ -29,6 +29,10 @@ type FinishInput struct {
 func (a *Activities) Finish(ctx context.Context, input FinishInput) error {
 	defer heartbeat(ctx)()
 	defer a.forget(input.Key)
+	return a.shared(ctx, input.Key, func() error { return a.finish(ctx, input) })
+}
+
+func (a *Activities) finish(ctx context.Context, input FinishInput) error {
 	stored := store.Open(a.home, input.Key)
 	submission, err := stored.Submission()
 	if errors.Is(err, fs.ErrNotExist) {
@@ -39,6 +43,9 @@ func (a *Activities) Finish(ctx context.Context, input FinishInput) error {
 	final, err := stored.Record()
 	if err != nil {
 		return err
+	}
+	if a.station != nil {
+		submission.Notify = a.station.Repositories[input.Key.Repo].Locality.Settings.Notify
 	}
 	tells := submission.NotifiesOfEnd()
 	if final == nil {
@@ -81,10 +88,23 @@ func (a *Activities) windUp(ctx context.Context, stored store.Execution, submiss
 	if final.EndedAt = time.Now().UTC(); untidy == nil && !submission.LandOnly {
 		untidy = x.Warden.Close(final)
 	}
+	count(ctx, final, progress)
 	if untidy != nil {
 		activity.GetLogger(ctx).Warn("tidying up after a run failed", "error", untidy.Error())
 	}
 	return final, nil
+}
+
+// count adds the lanes that an execution has run to the worker's metrics.
+func count(ctx context.Context, final *record.Run, progress record.Progress) {
+	metrics := activity.GetMetricsHandler(ctx)
+	for i, state := range progress.Lanes {
+		if state.Settled || i >= len(final.Lanes) {
+			continue
+		}
+		lane := final.Lanes[i]
+		metrics.WithTags(map[string]string{"backend": lane.Backend, "status": string(lane.Status), "reason": string(lane.Reason)}).Counter("lanes_lanes").Inc(1)
+	}
 }
 
 // tidy frees what the execution still holds. After an ordinary run that is nothing.

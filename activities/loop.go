@@ -57,7 +57,7 @@ type RoundResult struct {
 
 // EndRound takes in a round that has ended, or with 0 the base, and runs the loop's condition.
 func (a *Activities) EndRound(ctx context.Context, input RoundInput) (result RoundResult, err error) {
-	err = a.perform(ctx, input.Key, execution.Verification, func(x *execution.Execution) error {
+	err = a.verify(ctx, input.Key, func(x *execution.Execution) error {
 		state, err := loop.End(ctx, x, input.Round, input.Cancelled)
 		result = RoundResult{Status: state.Status, HasResult: state.Result != nil, Stop: state.Stop}
 		return err

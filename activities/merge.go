@@ -45,7 +45,7 @@ type LeftOut struct {
 // MergeAndVerify makes the result branch of the writers whose merged work passes.
 func (a *Activities) MergeAndVerify(ctx context.Context, input MergeInput) (result MergeResult, err error) {
 	var outcome store.Merge
-	err = a.perform(ctx, input.Key, execution.Verification, func(x *execution.Execution) (err error) {
+	err = a.verify(ctx, input.Key, func(x *execution.Execution) (err error) {
 		if err := x.NoteCheckout(ctx); err != nil {
 			return err
 		}

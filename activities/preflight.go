@@ -26,6 +26,7 @@ type PreflightResult struct {
 	Attempts    []int              `json:"attempts"` // allowed to each lane
 	Concurrency int                `json:"concurrency"`
 	Land        bool               `json:"land,omitempty"`
+	LandOnly    bool               `json:"land_only,omitempty"`
 	// Every is the pause between the rounds of a loop.
 	Every time.Duration `json:"every,omitempty"`
 	// Notifies says that the user has a command to be told by.
@@ -44,11 +45,11 @@ func (a *Activities) Preflight(ctx context.Context, input PreflightInput) (resul
 		if x.Submission.Digest != input.Digest {
 			return fmt.Errorf("the submitted plan has the digest %s, not %s", x.Submission.Digest, input.Digest)
 		}
-		if missing := x.Manifest.MissingBackends(x.Submission.ToRun(x.Plan), x.Env); missing != nil {
+		if missing := x.Manifest.MissingBackends(x.Submission.ToRun(x.Plan), x.Env); missing != nil && !x.Submission.Cluster { // there the worker that takes a lane has its backend
 			return errors.Join(missing...)
 		}
 		result = PreflightResult{
-			Graph: x.Graph, Lanes: x.Submission.Lanes, Land: x.Submission.Land, AllOrNothing: x.Submission.AllOrNothing(),
+			Graph: x.Graph, Lanes: x.Submission.Lanes, Land: x.Submission.Land, LandOnly: x.Submission.LandOnly, AllOrNothing: x.Submission.AllOrNothing(),
 			TimeBudget: x.Plan.Budget.Time, TimeSpent: x.Submission.Earlier.Time, Notifies: x.Submission.Notify != "",
 			// One lane has to ask, to be told that a policy allows none.
 			Concurrency: max(1, x.Submission.Policies.Tightest(x.Plan.Concurrency, func(l policy.Limits) int64 { return l.MaxConcurrency })),

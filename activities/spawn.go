@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 
+	"go.temporal.io/sdk/activity"
+
 	"lanes/internal/execution"
 	"lanes/internal/lane"
 	"lanes/internal/record"
+	"lanes/internal/station"
 	"lanes/internal/store"
 )
 
@@ -15,17 +18,34 @@ type LaunchInput struct {
 	Key    store.Key    `json:"key"`
 	ID     string       `json:"id"`
 	Launch lane.Request `json:"launch"`
+	// MayRetry says that the lane has a further attempt.
+	MayRetry bool `json:"may_retry,omitempty"`
 }
 
 // Spawn starts the lane through its backend, or attaches to it, saves its work
 // under a ref and judges that. These are one activity because each further one
 // would cost more than all the engine's own work on a short lane.
 func (a *Activities) Spawn(ctx context.Context, input LaunchInput) (state record.LaneState, err error) {
-	err = a.perform(ctx, input.Key, input.ID, func(x *execution.Execution) (err error) {
-		state, err = lane.Run(ctx, x, input.Launch)
-		return err
-	})
+	leave, err := a.occupy(station.Held{Key: input.Key, Name: input.ID})
+	if err == nil {
+		err = a.perform(ctx, input.Key, input.ID, func(x *execution.Execution) (err error) {
+			if state, err = lane.Run(ctx, x, input.Launch); err == nil && a.station != nil {
+				countTokens(ctx, x, input)
+			}
+			return err
+		})
+	}
+	again := state.Status.GoesOn() || state.Status == record.LaneFailed && input.MayRetry
+	leave(err == nil && !state.Status.GoesOn(), again && state.Status != record.LaunchLimited)
 	return state, err
+}
+
+func countTokens(ctx context.Context, x *execution.Execution, input LaunchInput) {
+	if launch, _ := x.Run().Launch(input.ID, input.Launch.Number); launch != nil { // else it was held back, and has used none
+		metrics := activity.GetMetricsHandler(ctx).WithTags(map[string]string{"backend": x.Plan.Tasks[input.Launch.Lane].Backend})
+		metrics.Counter("lanes_input_tokens").Inc(launch.Usage.InputTokens)
+		metrics.Counter("lanes_output_tokens").Inc(launch.Usage.OutputTokens)
+	}
 }
 
 // AbandonInput names a lane that could not be seen through, and why.
@@ -50,5 +70,9 @@ type StopInput struct {
 // own cancellation would arrive only with the next heartbeat, and cannot be
 // told from a timeout, after which the process has to live on.
 func (a *Activities) Stop(ctx context.Context, input StopInput) error {
-	return a.with(ctx, input.Key, func(x *execution.Execution) error { return x.Stop(cmp.Or(input.ID, execution.Verification)) })
+	name := cmp.Or(input.ID, execution.Verification)
+	if x := a.loaded(input.Key); x != nil && a.station != nil && x.Stop(name) == nil { // whether or not the git remote works
+		return nil
+	}
+	return a.with(ctx, input.Key, func(x *execution.Execution) error { return x.Stop(name) })
 }

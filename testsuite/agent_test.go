@@ -158,5 +158,5 @@ backends:
 	check(t, os.Mkdir(filepath.Join(w.home, ".mine"), 0o700))
 	run := w.run(1, agents("a", "b")+"  - {id: b-review, role: reviewer, description: Work., depends_on: b}\n")
 	equal(t, "outcomes", outcomes(run), map[string]string{"a": "success", "b": "failed review_failed", "b-review": "failed no_report"})
-	equal(t, "what it was given", sorted(w.marked("ran")), []string{"You jud", "small You car", "small You car"})
+	equal(t, "what it was given", sorted(w.marked("ran")), []string{"You jud", "You jud", "small You car", "small You car"})
 }

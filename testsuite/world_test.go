@@ -293,6 +293,11 @@ func (i *invocation) begin() *invocation {
 
 func (i *invocation) wait() *invocation {
 	i.t.Helper()
+	return i.waitFor(patience)
+}
+
+func (i *invocation) waitFor(patience time.Duration) *invocation {
+	i.t.Helper()
 	select {
 	case <-i.done:
 	case <-time.After(patience):

@@ -36,9 +36,20 @@ func RegisterWorkflows(registry interface{ RegisterWorkflow(any) }) {
 	registry.RegisterWorkflow(workflows.Loop)
 }
 
+func usualOptions() worker.Options {
+	return worker.Options{
+		// Each running or waiting lane holds a slot, and a Stop must always find one.
+		MaxConcurrentActivityExecutionSize: 100_000,
+		// How long a task may wait for a worker that has died.
+		StickyScheduleToStartTimeout: time.Second,
+		// The default of a second takes a machine that the lanes keep busy for a deadlock.
+		DeadlockDetectionTimeout: time.Minute,
+	}
+}
+
 // Serve is the home's engine until ctx ends or it has been idle. Lanes outlive it.
 func Serve(ctx context.Context, config Config) (err error) {
-	host, err := engine.Become(config.Home, config.StartServer)
+	host, err := engine.Become(config.Home, config.StartServer, workflows.SearchAttributes())
 	if err != nil {
 		return err
 	}
@@ -49,20 +60,13 @@ func Serve(ctx context.Context, config Config) (err error) {
 
 	var used atomic.Int64
 	used.Store(time.Now().UnixNano())
-	acts, err := activities.New(config.Home, &used)
+	acts, err := activities.New(config.Home, nil, &used)
 	if err != nil {
 		return err
 	}
 	// Without one the SDK hashes the whole program at each start.
 	worker.SetBinaryChecksum(engine.ThisBuild().Version)
-	w := worker.New(host.Client, workflows.TaskQueue, worker.Options{
-		// Each running or waiting lane holds a slot, and a Stop must always find one.
-		MaxConcurrentActivityExecutionSize: 100_000,
-		// How long a task may wait for a worker that has died.
-		StickyScheduleToStartTimeout: time.Second,
-		// The default of a second takes a machine that the lanes keep busy for a deadlock.
-		DeadlockDetectionTimeout: time.Minute,
-	})
+	w := worker.New(host.Client, workflows.TaskQueue, usualOptions())
 	RegisterWorkflows(w)
 	w.RegisterActivity(acts)
 	if err := w.Start(); err != nil {

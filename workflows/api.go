@@ -12,11 +12,23 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"lanes/activities"
+	"lanes/internal/execution"
 	"lanes/internal/store"
 )
 
-// TaskQueue is where workers take the workflows from.
+// TaskQueue is that of the local engine.
 const TaskQueue = "lanes"
+
+// RepositoryQueue is that of a repository's workflows on a cluster.
+func RepositoryQueue(repo string) string { return "lanes/" + repo }
+
+// BackendQueue is where a repository's lanes of one backend wait for a worker.
+func BackendQueue(repo, backend string) string {
+	return RepositoryQueue(repo) + "/" + url.PathEscape(backend)
+}
+
+// Verifier stands for a backend where merged work needs a worker. Every worker has it.
+const Verifier = execution.Verification
 
 // The messages of the Run workflow.
 const (
@@ -35,6 +47,8 @@ const (
 	// parkedSignal carries a parking to the Run, and slotSignal lets the Lane go on.
 	parkedSignal = "parked"
 	slotSignal   = "slot"
+	// troubleSignal tells the Run why the git remote fails for a Lane, or with "" that it works again.
+	troubleSignal = "trouble"
 )
 
 // parking says that a lane waits for a limit and needs no slot, or with Due that it needs one again.
@@ -56,6 +70,10 @@ type RunInput struct {
 	Signed bool `json:"signed,omitempty"`
 	// Cancelled is for a round whose loop was cancelled while it was being set up.
 	Cancelled bool `json:"cancelled,omitempty"`
+	// Cluster says that workers on other machines run it.
+	Cluster bool `json:"cluster,omitempty"`
+	// Repository is its name for people. It is set if the search attributes are registered.
+	Repository string `json:"repository,omitempty"`
 	// Patience is how long to wait for a decision. Zero means a week.
 	Patience time.Duration `json:"patience,omitempty"`
 }

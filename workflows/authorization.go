@@ -48,7 +48,7 @@ func (r *run) checkSignature(ctx workflow.Context, signal record.Authorization) 
 	r.progress.Checking = true
 	defer func() { r.progress.Checking = false }()
 	input := activities.SignatureInput{Key: r.input.Key, Approval: signal}
-	if err := workflow.ExecuteActivity(step(ctx, "check the signature"), act.CheckSignature, input).Get(ctx, &fault); err != nil {
+	if err := r.anywhere.call(ctx, "check the signature", act.CheckSignature, input, &fault); err != nil {
 		return activities.Fault(err)
 	}
 	return text.Line(fault, 300)
@@ -146,6 +146,7 @@ func (r *run) awaitAuthorization(ctx workflow.Context) (bool, error) {
 	}
 	if decided := func() bool { return p.Authorized || p.CutShort != "" }; !decided() {
 		r.notify(ctx)
+		r.showLanes(ctx)
 		if _, err := workflow.AwaitWithOptions(ctx, r.patience("wait for authorization"), decided); err != nil {
 			return false, err
 		}

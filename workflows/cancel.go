@@ -54,7 +54,7 @@ func (r *run) cancelRun(ctx workflow.Context) {
 	}
 	if phase := r.progress.Phase; phase == record.PhaseVerification || phase == record.PhaseLanding {
 		if workflow.Sleep(ctx, verificationGrace) == nil {
-			workflow.ExecuteActivity(step(ctx, "stop the verification"), act.Stop, activities.StopInput{Key: r.input.Key})
+			_ = r.verifier.call(ctx, "stop the verification", act.Stop, activities.StopInput{Key: r.input.Key}, nil) // if it fails, it can be cancelled again
 		}
 		return
 	}

@@ -3,6 +3,7 @@ package workflows
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/bits-and-blooms/bitset"
@@ -14,13 +15,16 @@ import (
 	"lanes/internal/lane"
 	"lanes/internal/record"
 	"lanes/internal/report"
+	"lanes/internal/station"
 	"lanes/internal/store"
 )
 
 // LaneInput starts one lane.
 type LaneInput struct {
-	Key store.Key `json:"key"`
-	ID  string    `json:"id"`
+	Key     store.Key `json:"key"`
+	ID      string    `json:"id"`
+	Backend string    `json:"backend"`
+	Cluster bool      `json:"cluster,omitempty"`
 	// Lane is its position in the plan.
 	Lane      int             `json:"lane"`
 	StartFrom *bitset.BitSet  `json:"start_from"`
@@ -34,90 +38,126 @@ type LaneInput struct {
 	Allowed  int `json:"allowed"`
 }
 
+// attempts is the state of a Lane workflow.
+type attempts struct {
+	input LaneInput
+	site  site
+	next  activities.LaunchInput
+	// stopped says that the lane has been told to wind up. unclaim ends its wait for a worker.
+	stopped bool
+	unclaim workflow.CancelFunc
+}
+
 // Lane runs the attempts of one lane. If it is not a success it fails, with its
 // record.LaneState as the failure's details.
 func Lane(ctx workflow.Context, input LaneInput) (record.LaneState, error) {
-	stopped := false
-	stop := func(ctx workflow.Context) {
-		// If this fails the lane runs on, and can be cancelled again.
-		_ = workflow.ExecuteActivity(step(ctx, "stop"), act.Stop, activities.StopInput{Key: input.Key, ID: input.ID}).Get(ctx, nil)
-		stopped = true
-	}
-	ctx = shield(ctx, stop)
+	a := &attempts{input: input, unclaim: func() {}, next: activities.LaunchInput{Key: input.Key, ID: input.ID, Launch: lane.Request{
+		Lane: input.Lane, Number: input.Launches, Attempt: input.Attempts, StartFrom: input.StartFrom, Missing: input.Missing,
+		Late: input.Late, Rejection: input.Rejection, Since: input.Since,
+	}}}
+	// The run is there for as long as its lanes are.
+	a.site = site{cluster: input.Cluster, troubled: func(ctx workflow.Context, trouble string) { _ = tellRun(ctx, troubleSignal, trouble) }}
+	ctx = shield(ctx, a.stop)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for signals := workflow.GetSignalChannel(ctx, stopSignal); signals.Receive(ctx, nil); {
-			stop(ctx)
+			a.stop(ctx)
 		}
 	})
 
-	next := activities.LaunchInput{Key: input.Key, ID: input.ID, Launch: lane.Request{
-		Lane: input.Lane, Number: input.Launches, Attempt: input.Attempts, StartFrom: input.StartFrom, Missing: input.Missing,
-		Late: input.Late, Rejection: input.Rejection, Since: input.Since,
-	}}
 	var state record.LaneState
 	for used := 1; ; used++ {
-		next.Launch.Attempt++
+		a.next.Launch.Attempt, a.next.Launch.Lost, a.next.MayRetry = a.next.Launch.Attempt+1, nil, used < input.Allowed
 		failed := state
-		if state = attempt(ctx, &next, &stopped); used > 1 && state.Halt != "" && state.Launches == failed.Launches { // its last failure stands
+		if state = a.attempt(ctx); used > 1 && state.Halt != "" && state.Launches == failed.Launches { // its last failure stands
 			failed.Halt = state.Halt
 			state = failed
 		}
-		switch {
-		case state.Succeeded():
-			return state, nil
-		case used == input.Allowed || stopped || !repairable(state):
-			return state, notSuccess(fmt.Sprintf("%s: %s", input.ID, state.Status), string(state.Reason), state)
+		if state.Succeeded() || !a.next.MayRetry || a.stopped || !repairable(state) {
+			break
 		}
 	}
+	if showOutcome(ctx, string(state.Status)); state.Succeeded() {
+		return state, nil
+	}
+	return state, notSuccess(strings.TrimSpace(fmt.Sprintf("%s: %s %s", input.ID, state.Status, state.Reason)), string(state.Reason), state)
 }
 
-// attempt launches the lane, and again after each crash, limit or report that needs correcting.
-func attempt(ctx workflow.Context, next *activities.LaunchInput, stopped *bool) record.LaneState {
+func (a *attempts) stop(ctx workflow.Context) {
+	if !a.site.cluster || a.site.host.Queue != "" {
+		// If this fails the lane runs on, and can be cancelled again.
+		_ = a.site.call(ctx, "stop", act.Stop, activities.StopInput{Key: a.input.Key, ID: a.input.ID}, nil)
+	}
+	a.stopped = true
+	a.unclaim()
+}
+
+// attempt launches the lane, and again after each crash, limit, lost worker or report that needs correcting.
+func (a *attempts) attempt(ctx workflow.Context) record.LaneState {
 	var err error
 	var state record.LaneState
+	launch := &a.next.Launch
 	for crashes, goesOn := 0, true; goesOn && err == nil; goesOn = state.Status.GoesOn() {
-		next.Launch.Number, next.Launch.Final = next.Launch.Number+1, crashes+1 == execution.MaxInterruptions
+		if err = a.findWorker(ctx); a.stopped && a.site.cluster && (a.site.host.Queue == "" || err != nil) {
+			return record.LaneState{Outcome: record.Outcome{Status: record.LaneCancelled}, Launches: launch.Number - len(launch.Lost), Attempts: launch.Attempt - 1}
+		} else if err != nil {
+			break
+		}
+		launch.Number, launch.Final = launch.Number+1, crashes+1 == execution.MaxInterruptions
 		state = record.LaneState{}
-		err = workflow.ExecuteActivity(step(ctx, fmt.Sprintf("launch %d", next.Launch.Number)), act.Spawn, *next).Get(ctx, &state)
+		if err = a.site.call(ctx, fmt.Sprintf("launch %d", launch.Number), act.Spawn, a.next, &state); isLost(err) && !launch.Final {
+			launch.Lost, state.Status, err = append(launch.Lost, launch.Number), record.LaunchInterrupted, nil
+		}
 		if state.Status == record.LaunchInterrupted {
 			crashes++
 		}
 		if state.Status == record.LaunchLimited {
-			next.Launch.Number = state.Launches // one that was held back did not take its number
-			err = park(ctx, next.Launch.Lane, state.ResumeAt, stopped)
+			launch.Number = state.Launches // one that was held back did not take its number
+			err = a.park(ctx, state.ResumeAt)
 		}
 	}
 	if err == nil {
 		return state
 	}
-	state = record.LaneState{Launches: next.Launch.Number, Attempts: next.Launch.Attempt}
-	state.Outcome = abandon(ctx, next.Key, next.Launch.Lane, activities.Fault(err))
-	return state
+	return record.LaneState{Outcome: abandon(ctx, &a.site, a.input, activities.Fault(err)), Launches: launch.Number, Attempts: launch.Attempt}
+}
+
+// findWorker waits for one, unless the lane is stopped meanwhile.
+func (a *attempts) findWorker(ctx workflow.Context) error {
+	if a.stopped || !a.site.cluster || a.site.host.Queue != "" {
+		return nil
+	}
+	ctx, a.unclaim = workflow.WithCancel(ctx)
+	err := a.site.claim(ctx, station.Held{Key: a.input.Key, Name: a.input.ID}, a.input.Backend)
+	if a.stopped { // that worker has not been told
+		a.site.host = activities.Host{}
+	}
+	return err
+}
+
+func tellRun(ctx workflow.Context, name string, payload any) error {
+	return workflow.SignalExternalWorkflow(ctx, workflow.GetInfo(ctx).ParentWorkflowExecution.ID, "", name, payload).Get(ctx, nil)
 }
 
 // park waits for a limit to end, and leaves the lane's slot to others meanwhile.
-func park(ctx workflow.Context, lane int, until time.Time, stopped *bool) error {
-	tell := func(due bool) error {
-		return workflow.SignalExternalWorkflow(ctx, workflow.GetInfo(ctx).ParentWorkflowExecution.ID, "", parkedSignal, parking{Lane: lane, Due: due}).Get(ctx, nil)
-	}
-	if err := tell(false); err != nil {
+func (a *attempts) park(ctx workflow.Context, until time.Time) error {
+	if err := tellRun(ctx, parkedSignal, parking{Lane: a.input.Lane}); err != nil {
 		return err
 	}
 	wait := workflow.AwaitOptions{Timeout: max(until.Sub(workflow.Now(ctx)), time.Second), TimerOptions: workflow.TimerOptions{Summary: "wait for the limit to end"}}
-	if _, err := workflow.AwaitWithOptions(ctx, wait, func() bool { return *stopped }); err != nil || *stopped {
+	if _, err := workflow.AwaitWithOptions(ctx, wait, func() bool { return a.stopped }); err != nil || a.stopped {
 		return err
 	}
-	if err := tell(true); err != nil {
+	if err := tellRun(ctx, parkedSignal, parking{Lane: a.input.Lane, Due: true}); err != nil {
 		return err
 	}
 	slots := workflow.GetSignalChannel(ctx, slotSignal)
-	return workflow.Await(ctx, func() bool { return *stopped || slots.ReceiveAsync(nil) })
+	return workflow.Await(ctx, func() bool { return a.stopped || slots.ReceiveAsync(nil) })
 }
 
 // abandon winds up a lane after a fault, and gives its outcome.
-func abandon(ctx workflow.Context, key store.Key, lane int, fault string) record.Outcome {
+func abandon(ctx workflow.Context, at *site, input LaneInput, fault string) record.Outcome {
 	// If this fails too, the run's Finish tries again.
-	_ = workflow.ExecuteActivity(step(ctx, "wind up"), act.Abandon, activities.AbandonInput{Key: key, Lane: lane, Fault: fault}).Get(ctx, nil)
+	_ = at.call(ctx, "wind up", act.Abandon, activities.AbandonInput{Key: input.Key, Lane: input.Lane, Fault: fault}, nil)
 	return record.Failure(record.EngineError, fault)
 }
 
@@ -129,11 +169,11 @@ func repairable(state record.LaneState) bool {
 }
 
 // stateOf waits for a Lane workflow and gives its state, however it ended.
-func stateOf(ctx workflow.Context, child workflow.Future, input LaneInput) record.LaneState {
+func (r *run) stateOf(ctx workflow.Context, child workflow.Future, input LaneInput) record.LaneState {
 	var state record.LaneState
 	err := child.Get(ctx, &state)
 	if failure, ok := errors.AsType[*temporal.ApplicationError](err); err == nil || ok && failure.Details(&state) == nil {
 		return state
 	}
-	return record.LaneState{Outcome: abandon(ctx, input.Key, input.Lane, "its workflow was ended from outside"), Launches: input.Launches + 1}
+	return record.LaneState{Outcome: abandon(ctx, &r.anywhere, input, "its workflow was ended from outside"), Launches: input.Launches + 1}
 }

@@ -92,7 +92,7 @@ func (r *run) runRound(ctx workflow.Context) (ran bool, err error) {
 	r.progress.Phase = record.PhaseLanes
 	input := activities.RoundInput{Key: r.input.Key, Round: looping.Round + 1, Since: r.progress.Since}
 	var round activities.Round
-	if err := workflow.ExecuteActivity(step(ctx, fmt.Sprint("begin round ", input.Round)), act.BeginRound, input).Get(ctx, &round); err != nil {
+	if err := r.anywhere.call(ctx, fmt.Sprint("begin round ", input.Round), act.BeginRound, input, &round); err != nil {
 		return false, err
 	}
 	if round.Halt != "" {
@@ -105,15 +105,18 @@ func (r *run) runRound(ctx workflow.Context) (ran bool, err error) {
 	}
 	options := workflow.ChildWorkflowOptions{
 		WorkflowID: RunID(round.Key), StaticSummary: fmt.Sprint("Round ", looping.Round), WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout,
+		TypedSearchAttributes: r.input.Attributes(round.Key, ""),
 	}
 	r.round = workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), Run, RunInput{
-		Key: round.Key, Digest: round.Digest, Approved: round.Approved, Plans: round.Plans, Signed: r.input.Signed, Cancelled: r.progress.CutShort != "",
+		Key: round.Key, Digest: round.Digest, Approved: round.Approved, Plans: round.Plans, Signed: r.input.Signed,
+		Cluster: r.input.Cluster, Repository: r.input.Repository, Cancelled: r.progress.CutShort != "",
 	})
 	looping.Open = r.round.GetChildWorkflowExecution().Get(ctx, nil) == nil
+	r.showLanes(ctx)
 	err = r.round.Get(ctx, nil)
 	if looping.Open, r.round = false, nil; err != nil && !isOutcome(err) {
 		lost := record.Progress{Phase: record.PhaseEnded, Authorized: true, Fault: "Its workflow was ended from outside."}
-		return true, workflow.ExecuteActivity(step(ctx, "wind up the round"), act.Finish, activities.FinishInput{Key: round.Key, Progress: lost}).Get(ctx, nil)
+		return true, r.anywhere.call(ctx, "wind up the round", act.Finish, activities.FinishInput{Key: round.Key, Progress: lost}, nil)
 	}
 	return true, nil
 }
@@ -123,7 +126,7 @@ func (r *run) endRound(ctx workflow.Context) (goesOn bool, err error) {
 	r.progress.Phase = record.PhaseVerification
 	input := activities.RoundInput{Key: r.input.Key, Round: looping.Round, Cancelled: r.progress.CutShort != ""}
 	var result activities.RoundResult
-	if err := workflow.ExecuteActivity(step(ctx, "check the condition"), act.EndRound, input).Get(ctx, &result); err != nil {
+	if err := r.verify(ctx, "check the condition", act.EndRound, input, &result); err != nil {
 		return false, err
 	}
 	r.progress.Phase, looping.HasResult, looping.StoppedBy = record.PhaseLanes, result.HasResult, result.Stop

@@ -19,7 +19,7 @@ func (r *run) draftPlan(ctx workflow.Context) (drafted bool, err error) {
 	// From here on the store may hold either plan, so the state is that of neither.
 	r.plan, r.schedule, r.progress.Lanes = activities.PreflightResult{}, nil, nil
 	var adopted activities.Adopted
-	if err := workflow.ExecuteActivity(step(ctx, "take the drafted plan"), act.Adopt, r.input.Key).Get(ctx, &adopted); err != nil {
+	if err := r.anywhere.call(ctx, "take the drafted plan", act.Adopt, r.input.Key, &adopted); err != nil {
 		return false, err
 	}
 	if adopted.Digest == "" {

@@ -3,6 +3,7 @@ package workflows
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -12,6 +13,7 @@ import (
 	"lanes/activities"
 	"lanes/internal/merge"
 	"lanes/internal/record"
+	"lanes/internal/station"
 )
 
 // run is the state of one execution.
@@ -25,6 +27,8 @@ type run struct {
 	children              map[int]workflow.ChildWorkflowFuture
 	cancels               map[string]bool // the requests that were handled, by their ids
 	merges, notifications int
+	// anywhere is the site of short steps, and verifier that of a verification while it runs.
+	anywhere, verifier site
 	// round is the run of a loop that is under way.
 	round workflow.ChildWorkflowFuture
 }
@@ -49,7 +53,14 @@ func newRun(ctx workflow.Context, input RunInput) (*run, workflow.Context, error
 	if input.Cancelled {
 		r.progress.CutShort = record.RunCancelled
 	}
+	r.anywhere = site{cluster: input.Cluster, troubled: func(_ workflow.Context, trouble string) { r.progress.Trouble = trouble }}
+	r.verifier = r.anywhere
 	ctx = shield(ctx, r.cancelRun)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for signals := workflow.GetSignalChannel(ctx, troubleSignal); ; {
+			signals.Receive(ctx, &r.progress.Trouble)
+		}
+	})
 	workflow.Go(ctx, r.receiveAuthorizations)
 	workflow.Go(ctx, r.receiveCancels)
 	workflow.Go(ctx, r.receiveParkings)
@@ -62,10 +73,12 @@ func (r *run) finish(ctx workflow.Context, fault error) error {
 		r.progress.Fault = "The engine failed: " + activities.Fault(fault)
 	}
 	final := r.progress
-	final.Phase = record.PhaseEnded
-	err := workflow.ExecuteActivity(step(ctx, "store the record"), act.Finish, activities.FinishInput{Key: r.input.Key, Progress: final}).Get(ctx, nil)
+	final.Phase, final.Trouble = record.PhaseEnded, ""
+	err := r.anywhere.call(ctx, "store the record", act.Finish, activities.FinishInput{Key: r.input.Key, Progress: final}, nil)
 	r.progress.Phase = record.PhaseEnded
-	if status := final.Status(); err == nil && status != record.RunSuccess && status != record.RunNotDispatched {
+	r.showLanes(ctx)
+	showOutcome(ctx, string(final.Status()))
+	if status := final.Status(); err == nil && status != record.RunSuccess && status != record.RunNotDispatched && !r.plan.LandOnly {
 		return notSuccess("the run ended as "+string(status), string(status))
 	}
 	return err
@@ -106,7 +119,7 @@ func (r *run) execute(ctx workflow.Context) error {
 func (r *run) preflight(ctx workflow.Context) error {
 	input := activities.PreflightInput{Key: r.input.Key, Digest: r.input.Digest}
 	var result activities.PreflightResult
-	err := workflow.ExecuteActivity(step(ctx, "preflight"), act.Preflight, input).Get(ctx, &result)
+	err := r.anywhere.call(ctx, "preflight", act.Preflight, input, &result)
 	if err == nil {
 		r.takePlan(result)
 	}
@@ -135,7 +148,7 @@ func (r *run) runLanes(ctx workflow.Context) error {
 		for _, lane := range resumed {
 			r.signalLane(ctx, lane, slotSignal)
 		}
-		if len(r.children) == 0 && r.schedule.waiting().None() {
+		if r.showLanes(ctx); len(r.children) == 0 && r.schedule.waiting().None() {
 			return nil
 		}
 		version := r.schedule.version
@@ -146,16 +159,19 @@ func (r *run) runLanes(ctx workflow.Context) error {
 }
 
 func (r *run) startLane(ctx workflow.Context, lane int) {
-	id, before := r.plan.Graph.Nodes[lane].ID, r.progress.Lanes[lane]
-	options := workflow.ChildWorkflowOptions{WorkflowID: laneID(r.input.Key, id), StaticSummary: id, WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout}
+	node, before := r.plan.Graph.Nodes[lane], r.progress.Lanes[lane]
+	options := workflow.ChildWorkflowOptions{
+		WorkflowID: laneID(r.input.Key, node.ID), WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout,
+		StaticSummary: fmt.Sprintf("`%s` as `%s`", node.ID, node.Role), TypedSearchAttributes: r.input.Attributes(r.input.Key, node.Role),
+	}
 	input := LaneInput{
-		Key: r.input.Key, ID: id, Lane: lane, Since: r.progress.Since, StartFrom: r.repairs.startFrom(lane), Missing: r.schedule.missing(lane),
+		Key: r.input.Key, ID: node.ID, Lane: lane, Backend: node.Backend, Cluster: r.input.Cluster, Since: r.progress.Since, StartFrom: r.repairs.startFrom(lane), Missing: r.schedule.missing(lane),
 		Launches: before.Launches, Attempts: before.Attempts, Allowed: r.repairs.left[lane], Late: r.repairs.late, Rejection: r.repairs.rejections[lane],
 	}
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), Lane, input)
 	r.children[lane], r.repairs.missed[lane] = child, input.Missing
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		state := stateOf(ctx, child, input)
+		state := r.stateOf(ctx, child, input)
 		delete(r.children, lane)
 		r.repairs.left[lane] -= state.Attempts - input.Attempts
 		if state.Status == record.LaneCancelled && !r.repairs.cancelled.Test(uint(lane)) {
@@ -196,7 +212,7 @@ func (r *run) mergeAndVerify(ctx workflow.Context) (again bool, err error) {
 		Withdraw: r.schedule.withdrawn, AllOrNothing: r.isAllOrNothing(),
 	}
 	r.schedule.withdrawn = false
-	err = workflow.ExecuteActivity(step(ctx, "merge and verify"), act.MergeAndVerify, activities.MergeInput{Key: r.input.Key, Merge: request}).Get(ctx, &result)
+	err = r.verify(ctx, "merge and verify", act.MergeAndVerify, activities.MergeInput{Key: r.input.Key, Merge: request}, &result)
 	switch {
 	case err != nil:
 		r.schedule.leaveUnmerged(record.Failure(record.EngineError, "it passed its own checks, but the merge could not be verified"))
@@ -224,6 +240,20 @@ func (r *run) mergeAndVerify(ctx workflow.Context) (again bool, err error) {
 	return again, nil
 }
 
+// verify runs an activity that checks merged work. If its worker is lost, another starts it over.
+func (r *run) verify(ctx workflow.Context, summary string, activity, input, result any) error {
+	defer func() { r.verifier.host = activities.Host{} }()
+	for r.showLanes(ctx); ; {
+		err := r.verifier.claim(ctx, station.Held{Key: r.input.Key, Name: Verifier}, Verifier)
+		if err == nil {
+			err = r.verifier.call(ctx, summary, activity, input, result)
+		}
+		if !isLost(err) {
+			return err
+		}
+	}
+}
+
 // isAllOrNothing is false of a follow-up in which a reviewer has failed the result: there is nothing to go back to.
 func (r *run) isAllOrNothing() bool { return r.plan.AllOrNothing && !r.progress.Withdrawn }
 
@@ -236,7 +266,7 @@ func (r *run) land(ctx workflow.Context) error {
 	}
 	r.progress.Phase = record.PhaseLanding
 	input := activities.WritersInput{Key: r.input.Key, Writers: r.schedule.writers()}
-	return workflow.ExecuteActivity(step(ctx, "land"), act.Land, input).Get(ctx, nil)
+	return r.anywhere.call(ctx, "land", act.Land, input, nil)
 }
 
 // isOutcome reports whether a child workflow has failed by notSuccess.

@@ -4,6 +4,7 @@ package admission
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -40,22 +41,32 @@ func Open(e store.Execution, submission *store.Submission, manifest *preflight.M
 		store: e, submission: submission, manifest: manifest, earlier: submission.Earlier,
 		halting: make(chan struct{}), changed: make(chan struct{}), launches: map[launchID]store.Launch{},
 	}
+	return w, w.Refresh("")
+}
+
+// Refresh takes in what is stored, but for the running launches of a worker, which it knows better.
+func (w *Warden) Refresh(worker string) error {
 	if !w.isOn() {
-		return w, nil
+		return nil
 	}
-	all, err := e.Run.AllLaunches()
-	if err != nil {
-		return nil, err
+	all, err := w.store.Run.AllLaunches()
+	halt, haltErr := w.store.Halt()
+	if err := errors.Join(err, haltErr); err != nil {
+		return err
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	for lane, launches := range all {
 		for _, launch := range launches {
-			w.launches[launchID{lane, launch.Number}] = *launch
+			id := launchID{lane, launch.Number}
+			if _, known := w.launches[id]; !known || launch.Worker != worker || isOver(*launch) {
+				w.launches[id] = *launch
+			}
 		}
 	}
-	if w.halt, err = e.Halt(); w.halt != nil && w.halt.StopsLanes {
-		close(w.halting)
-	}
-	return w, err
+	w.takeHalt(halt)
+	w.wake()
+	return nil
 }
 
 func (w *Warden) isOn() bool {
@@ -163,16 +174,23 @@ func firstOf(a, b *store.Halt) *store.Halt {
 	return b
 }
 
-// setHalt keeps the first halt, unless a later one stops the running lanes too.
 func (w *Warden) setHalt(halt *store.Halt) error {
-	if halt == nil || w.halt != nil && (w.halt.StopsLanes || !halt.StopsLanes) {
+	if !w.takeHalt(halt) {
 		return nil
+	}
+	w.wake()
+	return w.store.PutHalt(halt)
+}
+
+// takeHalt keeps the first halt, unless a later one stops the running lanes too.
+func (w *Warden) takeHalt(halt *store.Halt) (taken bool) {
+	if halt == nil || w.halt != nil && (w.halt.StopsLanes || !halt.StopsLanes) {
+		return false
 	}
 	if w.halt = halt; halt.StopsLanes {
 		close(w.halting)
 	}
-	w.wake()
-	return w.store.PutHalt(halt)
+	return true
 }
 
 // Halting gives a channel that closes when the processes of lanes have to stop.

@@ -37,7 +37,7 @@ func (custom) Read(remains Remains) (Result, error) {
 		result.Usage = told.Usage
 	}
 	if err == nil && reviews && result.Failure == nil && result.Report.Verdict == "" {
-		result.Failure = failure(record.NoReport, "it wrote no verdict to LANES_REPORT")
+		result.Failure, result.Malformed = failure(record.NoReport, "it wrote no verdict to LANES_REPORT"), "it has no verdict"
 	}
 	return result, err
 }

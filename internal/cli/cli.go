@@ -97,7 +97,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.doCommand(), a.planCommand(), a.checkCommand(), a.runCommand(), a.loopCommand(), a.decideCommand(record.Approve), a.decideCommand(record.Decline),
 		a.statusCommand(), a.listCommand(), a.waitCommand(), a.logsCommand(), a.diffCommand(), a.reportCommand(),
-		a.cancelCommand(), a.retryCommand(), a.followUpCommand(), a.landCommand(), a.gcCommand(), a.rolesCommand(), a.policyCommand(), a.engineCommand(),
+		a.cancelCommand(), a.retryCommand(), a.followUpCommand(), a.landCommand(), a.gcCommand(), a.rolesCommand(), a.policyCommand(), a.engineCommand(), a.workerCommand(),
 	)
 	root.AddCommand(a.configCommand(), a.initCommand(), a.mcpCommand())
 	return root

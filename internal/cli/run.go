@@ -208,12 +208,15 @@ func (a *app) follow(ctx context.Context, run *client.Run) (*record.Run, error) 
 
 // progress gives a function that tells what has changed since its last call.
 func (a *app) progress() func(*record.Run) {
-	told, phase, round := map[string]record.Outcome{}, record.PhaseLanes, 0
+	told, phase, round, trouble := map[string]record.Outcome{}, record.PhaseLanes, 0, ""
 	return func(now *record.Run) {
 		if now.Ended() || now.Phase == record.PhasePlanning {
 			return // the ending says it all
 		}
-		if len(now.Rounds) > round {
+		if now.Trouble != trouble && now.Trouble != "" {
+			a.tell("The workers wait, and lose nothing: %s", text.Line(now.Trouble, 1000))
+		}
+		if trouble = now.Trouble; len(now.Rounds) > round {
 			if round = len(now.Rounds); round > 1 {
 				a.tell("Round %d: %s", round-1, view.RoundLine(now.Rounds[round-2]))
 			}

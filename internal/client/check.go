@@ -77,7 +77,19 @@ func (c *Client) resolve(request PlanRequest, root string) (*preflight.Resolutio
 	resolution, err := preflight.Resolve(preflight.Request{
 		Plan: preflight.Source{File: request.File, Text: request.Text}, Defaults: &defaults, Root: root, Env: c.env, Settings: c.Settings,
 	})
-	return resolution, BadInput(err)
+	if err != nil {
+		return nil, BadInput(err)
+	}
+	resolution.Lacks = append(c.lacksHere(resolution.MissingBackends), resolution.Lacks...)
+	return resolution, nil
+}
+
+// lacksHere gives nothing on a cluster, where it is the workers that need the backends.
+func (c *Client) lacksHere(missing []error) []error {
+	if c.OnCluster() {
+		return nil
+	}
+	return missing
 }
 
 // resolveToRun is resolve for which what the machine lacks is an error.

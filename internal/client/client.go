@@ -14,10 +14,10 @@ import (
 	"lanes/internal/engine"
 	"lanes/internal/git"
 	"lanes/internal/home"
-	"lanes/internal/plan"
 	"lanes/internal/policy"
 	"lanes/internal/preflight"
 	"lanes/internal/process"
+	"lanes/internal/remote"
 	"lanes/internal/settings"
 	"lanes/internal/store"
 )
@@ -50,6 +50,8 @@ type Client struct {
 	env        process.Env
 	dir        string
 	connection *engine.Connection
+	// remote is set once a command on a cluster has opened it.
+	remote *remote.Remote
 }
 
 // New reads the settings. It starts and creates nothing.
@@ -59,6 +61,9 @@ func New(env process.Env, dir string) (*Client, error) {
 		return nil, BadInput(err)
 	}
 	s, err := settings.Load(h.SettingsFile, env.Get("HOME"))
+	if engine.WantsCluster(env) {
+		s = forCluster(s)
+	}
 	// The engine reads the policy too, and from another folder.
 	if path := env.Get(preflight.PolicyVariable); path != "" && !filepath.IsAbs(path) {
 		env = append(env.Without(func(name string) bool { return name == preflight.PolicyVariable }), preflight.PolicyVariable+"="+filepath.Join(dir, path))
@@ -80,6 +85,8 @@ func (c *Client) connect(ctx context.Context) (err error) {
 	const patience = 2 * time.Minute
 	if c.connection != nil {
 		return nil
+	} else if c.OnCluster() {
+		return c.dialCluster(ctx)
 	}
 	if c.Home, err = c.Home.Create(); err != nil {
 		return err
@@ -100,6 +107,7 @@ func (c *Client) connect(ctx context.Context) (err error) {
 // call talks to the engine, and brings it back as often as it dies meanwhile.
 func (c *Client) call(ctx context.Context, talk func(*engine.Connection) error) error {
 	const maxShortLives, shortLife = 20, 5 * time.Second
+	const outages = 5 // of a cluster, each after the SDK has tried for a minute
 	for deaths := 1; ; deaths++ {
 		// On a full disk the engine does not fail: it stops answering.
 		if err := cmp.Or(c.connect(ctx), c.Home.CheckSpace()); err != nil {
@@ -109,6 +117,8 @@ func (c *Client) call(ctx context.Context, talk func(*engine.Connection) error) 
 		err := talk(connection)
 		if err == nil || ctx.Err() != nil {
 			return err
+		} else if c.OnCluster() && engine.IsPassing(err) && deaths < outages {
+			continue
 		} else if !connection.Lost() {
 			return cmp.Or(c.Home.CheckSpace(), err)
 		}
@@ -150,6 +160,9 @@ func (c *Client) checkout(ctx context.Context) (git.Checkout, error) {
 // openStore starts the engine, so that open runs go on. What is stored can be
 // read and freed without it, which is what a user with a full disk needs.
 func (c *Client) openStore(ctx context.Context) error {
+	if c.OnCluster() {
+		return nil
+	}
 	err := c.connect(ctx)
 	if err != nil && c.Home.CheckSpace() != nil && c.Home.HasCurrentFormat() {
 		return nil
@@ -160,7 +173,10 @@ func (c *Client) openStore(ctx context.Context) error {
 // repo gives the store of the repository at hand, which is nil if that has no runs.
 func (c *Client) repo(ctx context.Context) (git.Checkout, *store.Repo, error) {
 	checkout, err := c.checkout(ctx)
-	if err == nil {
+	if err == nil && c.OnCluster() {
+		repo, err := c.openRemote(ctx, checkout)
+		return checkout, repo, err
+	} else if err == nil {
 		err = c.openStore(ctx)
 	}
 	if err != nil {
@@ -176,9 +192,8 @@ func (c *Client) Find(ctx context.Context, id string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	loop, _ := store.SplitID(id)
-	if _, invalid := plan.ParseID(loop); repo != nil && invalid == nil {
-		if run, err := c.latest(checkout, repo.Run(id)); run != nil || err != nil {
+	if repo != nil && store.IsID(id) {
+		if run, err := c.latest(ctx, checkout, repo.Run(id)); run != nil || err != nil {
 			return run, err
 		}
 	}
@@ -186,7 +201,15 @@ func (c *Client) Find(ctx context.Context, id string) (*Run, error) {
 }
 
 // latest gives nil if there is no such run.
-func (c *Client) latest(checkout git.Checkout, stored store.Run) (*Run, error) {
+func (c *Client) latest(ctx context.Context, checkout git.Checkout, stored store.Run) (*Run, error) {
+	if err := c.pull(ctx, stored); err != nil {
+		return nil, err
+	}
+	return c.stored(checkout, stored)
+}
+
+// stored is latest as far as this machine knows.
+func (c *Client) stored(checkout git.Checkout, stored store.Run) (*Run, error) {
 	execution, err := stored.Latest()
 	if execution == nil {
 		return nil, err

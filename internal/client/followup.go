@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -53,7 +52,7 @@ func (r *Run) FollowUp(ctx context.Context, request FollowUpRequest) (*Submitted
 	if request.Text = strings.TrimSpace(request.Text); request.Text == "" || len(request.Text) > maxFollowUp {
 		return nil, BadInput(errors.New("a follow-up needs a text, of at most 100 KiB"))
 	}
-	return r.again(ctx, false, false, func(before past, next *store.Submission) (*preflight.Manifest, error) {
+	return r.again(ctx, asking{}, func(before past, next *store.Submission) (*preflight.Manifest, error) {
 		if err := r.notALoop(before); err != nil {
 			return nil, err
 		}
@@ -68,8 +67,9 @@ func (r *Run) FollowUp(ctx context.Context, request FollowUpRequest) (*Submitted
 			return nil, refuse("the lane %s is a command, and has no agent to tell; amend it with `lanes retry %s --plan FILE`", lane.ID, r.ID())
 		case len(lane.Launches) == 0:
 			return nil, refuse("the lane %s has never run; `lanes retry %s %[1]s` starts it", lane.ID, r.ID())
-		case request.Land && next.Target == "":
-			return nil, BadInput(fmt.Errorf("--land needs a branch to land on, and the run %s started from a detached HEAD", r.ID()))
+		}
+		if err := r.client.canLand(request.Land, next.Target); err != nil {
+			return nil, err
 		}
 		next.Land = request.Land
 		next.FollowUp = &store.FollowUp{Lane: at, Text: request.Text, Context: request.Context, AllOrNothing: lane.Status == record.LaneSuccess}

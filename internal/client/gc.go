@@ -49,7 +49,11 @@ func (c *Client) GC(ctx context.Context, request GCRequest) (items []gc.Item, er
 		} else if err != nil {
 			return nil, err
 		}
-		items = append(items, item)
+		if items = append(items, item); c.remote != nil && !request.DryRun {
+			if err := c.remote.Drop(ctx, run.execution.Run, item.Refs); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if err != nil || request.DryRun {
 		return items, err

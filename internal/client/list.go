@@ -15,12 +15,17 @@ func (c *Client) List(ctx context.Context) ([]*record.Run, error) {
 	if repo == nil || err != nil {
 		return records, err
 	}
+	if c.remote != nil {
+		if err := c.remote.PullAll(ctx); err != nil {
+			return nil, err
+		}
+	}
 	ids, err := repo.RunIDs()
 	if err != nil {
 		return nil, err
 	}
 	for _, id := range ids {
-		run, err := c.latest(checkout, repo.Run(id))
+		run, err := c.stored(checkout, repo.Run(id))
 		if err != nil {
 			return nil, err
 		} else if run == nil {

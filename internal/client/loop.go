@@ -84,7 +84,7 @@ func (c *Client) resolveEnvelope(root string, request LoopRequest, until string)
 	resolution := preflight.ResolveTask(task, root, c.env, c.Settings)
 	p, project := resolution.Manifest.Plan, task.Defaults.Project
 	p.Verify, p.Setup, p.Copy, p.Cache, resolution.Manifest.WorkMode = task.Verify(), project.Setup, project.Copy, project.Cache, plan.WriteCapable
-	return resolution, errors.Join(resolution.Lacks...)
+	return resolution, errors.Join(append(c.lacksHere(resolution.MissingBackends), resolution.Lacks...)...)
 }
 
 // round gives a handle on a round of the loop that has begun.

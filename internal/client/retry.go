@@ -35,7 +35,7 @@ func (r *Run) Retry(ctx context.Context, request RetryRequest) (*Submitted, erro
 	if request.Plan.File == "" && request.Plan.Text == "" && len(request.Plan.Verify) > 0 {
 		return nil, BadInput(errors.New("--verify amends the plan, so it needs --plan"))
 	}
-	return r.again(ctx, request.Yes, request.Ask, func(before past, next *store.Submission) (*preflight.Manifest, error) {
+	return r.again(ctx, asking{yes: request.Yes, ask: request.Ask}, func(before past, next *store.Submission) (*preflight.Manifest, error) {
 		if err := r.notALoop(before); err != nil {
 			return nil, err
 		}
@@ -43,8 +43,8 @@ func (r *Run) Retry(ctx context.Context, request RetryRequest) (*Submitted, erro
 		if err != nil {
 			return nil, err
 		}
-		if request.Land && next.Target == "" {
-			return nil, BadInput(errors.New("--land needs a branch to land on, and this run started from a detached HEAD"))
+		if err := r.client.canLand(request.Land, next.Target); err != nil {
+			return nil, err
 		}
 		next.Land = request.Land
 		if next.Digest != before.record.Digest {
@@ -87,12 +87,12 @@ func (r *Run) amend(ctx context.Context, before *preflight.Manifest, request Pla
 // canRun fails if this shell lacks what the lanes of a further execution need.
 func (c *Client) canRun(manifest *preflight.Manifest, next *store.Submission) error {
 	tasks := next.ToRun(manifest.Plan)
-	return BadInput(errors.Join(slices.Concat(manifest.MissingBackends(tasks, c.env), manifest.Unmetered(tasks))...))
+	return BadInput(errors.Join(slices.Concat(c.lacksHere(manifest.MissingBackends(tasks, c.env)), manifest.Unmetered(tasks))...))
 }
 
 // Land moves the branch that the run started from to its result.
 func (r *Run) Land(ctx context.Context) (*Submitted, error) {
-	return r.again(ctx, false, false, func(before past, next *store.Submission) (*preflight.Manifest, error) {
+	return r.again(ctx, asking{lands: true}, func(before past, next *store.Submission) (*preflight.Manifest, error) {
 		switch {
 		case before.record.Result == nil:
 			return nil, refuse("the run %s has no verified result to land", r.ID())
@@ -113,14 +113,17 @@ func (r *Run) Land(ctx context.Context) (*Submitted, error) {
 	})
 }
 
+// asking is how a further execution is asked for.
+type asking struct{ yes, ask, lands bool }
+
 // again starts the further execution that shape fills in. If that very one is
 // under way already, or has nothing to do, it attaches.
-func (r *Run) again(ctx context.Context, yes, ask bool, shape func(past, *store.Submission) (*preflight.Manifest, error)) (*Submitted, error) {
+func (r *Run) again(ctx context.Context, how asking, shape func(past, *store.Submission) (*preflight.Manifest, error)) (*Submitted, error) {
 	c, stored := r.client, r.execution.Run
 	if err := c.notInLane(); err != nil {
 		return nil, err
 	}
-	next, err := c.describeShell(ctx, r.checkout)
+	next, err := c.describeShell(ctx, r.checkout, how.lands)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +132,7 @@ func (r *Run) again(ctx context.Context, yes, ask bool, shape func(past, *store.
 		return nil, err
 	}
 	defer unlock()
-	last, err := c.latest(r.checkout, stored)
+	last, err := c.latest(ctx, r.checkout, stored)
 	if last == nil {
 		return nil, errors.Join(err, refuse("the run %s has been dropped", r.ID()))
 	}
@@ -146,7 +149,7 @@ func (r *Run) again(ctx context.Context, yes, ask bool, shape func(past, *store.
 	if err == nil && !next.Approved {
 		var project plan.Project
 		project, err = c.Project(ctx)
-		given = c.consent(yes, ask, project)
+		given = c.consent(how.yes, how.ask, project)
 	}
 	switch {
 	case err != nil:
@@ -163,7 +166,7 @@ func (r *Run) again(ctx context.Context, yes, ask bool, shape func(past, *store.
 	if err := cmp.Or(err, stored.CountLaunches(manifest.Plan, next)); err != nil {
 		return nil, err
 	}
-	run, err := c.submit(r.checkout, stored.Execution(last.execution.Number+1), next)
+	run, err := c.submit(ctx, r.checkout, stored.Execution(last.execution.Number+1), manifest, next)
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +179,13 @@ func (c *Client) carryOn(before past, next *store.Submission) (err error) {
 	next.Digest, next.Approved, next.Standing = before.record.Digest, true, before.record.Result
 	next.Start, next.Target, next.Task, next.Checkpoint = last.Start, last.Target, last.Task, last.Checkpoint
 	next.Earlier = record.Spent{Time: before.record.Elapsed(), Cycles: before.cycles}
-	next.Policies, err = preflight.ReadPolicies(c.env, last.Policies.Paths()...)
+	if !last.Cluster && !c.OnCluster() {
+		next.Policies, err = preflight.ReadPolicies(c.env, last.Policies.Paths()...)
+		return BadInput(err)
+	}
+	// Their files are on another machine, so they hold as they were.
+	next.Policies, err = preflight.ReadPolicies(c.env)
+	next.Policies = next.Policies.With(last.Policies)
 	return BadInput(err)
 }
 

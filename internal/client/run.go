@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -15,6 +16,7 @@ import (
 	"lanes/internal/preflight"
 	"lanes/internal/record"
 	"lanes/internal/store"
+	"lanes/internal/text"
 	"lanes/workflows"
 )
 
@@ -30,6 +32,8 @@ type Run struct {
 	dispatched bool
 	// openRound is the round of a loop that was under way at the last look.
 	openRound *Run
+	// served says that a worker of the cluster has been seen.
+	served bool
 	// These two are read when first needed.
 	submission *store.Submission
 	manifest   *preflight.Manifest
@@ -64,7 +68,15 @@ func (r *Run) Record(ctx context.Context) (*record.Run, error) {
 		if ended, err := r.execution.Record(); ended != nil || err != nil {
 			return ended, err
 		}
+		if here, err := r.landsHere(); err != nil {
+			return nil, err
+		} else if here {
+			return r.landHere(ctx)
+		}
 		progress, err := r.progress(ctx)
+		if err == nil {
+			err = r.client.pull(ctx, r.execution.Run)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -109,6 +121,9 @@ func (r *Run) progress(ctx context.Context) (progress *record.Progress, err erro
 	err = r.client.call(ctx, func(conn *engine.Connection) error {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
+		if err := r.checkServed(ctx, conn); err != nil {
+			return err
+		}
 		answer, err := conn.QueryWorkflowWithOptions(ctx, &temporal.QueryWorkflowWithOptionsRequest{
 			WorkflowID: r.workflowID(), QueryType: workflows.ProgressQuery, QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_OPEN,
 		})
@@ -121,6 +136,21 @@ func (r *Run) progress(ctx context.Context) (progress *record.Progress, err erro
 		return nil, fmt.Errorf("ask the engine about %s: %w", r.ID(), err)
 	}
 	return progress, nil
+}
+
+// checkServed spares the wait for an answer that no worker is there to give.
+func (r *Run) checkServed(ctx context.Context, conn *engine.Connection) (err error) {
+	if !r.client.OnCluster() || r.served {
+		return nil
+	}
+	for began := time.Now(); !r.served && err == nil; time.Sleep(100 * time.Millisecond) { // a cluster that has restarted has yet to hear from them
+		if r.served, err = conn.IsServed(ctx, workflows.RepositoryQueue(r.execution.Run.Repo.ID)); r.served {
+			return nil
+		} else if err == nil && time.Since(began) > 5*time.Second {
+			return errors.New("no worker serves this repository at the moment; the run goes on when `lanes worker` is started")
+		}
+	}
+	return err
 }
 
 func unlessNotFound(err error) error {
@@ -138,23 +168,32 @@ func (r *Run) start(ctx context.Context, approved bool, signal *record.Authoriza
 	}
 	options := temporal.StartWorkflowOptions{
 		ID: r.workflowID(), TaskQueue: workflows.TaskQueue, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
-		StaticSummary: summaryOf(manifest),
+		StaticSummary: summaryOf(manifest), StaticDetails: detailsOf(r.ID(), manifest, submission),
 		// How long a run stands still if the engine dies in the midst of deciding. The run passes it on to its lanes.
 		WorkflowTaskTimeout: 2 * time.Second,
 	}
 	input := workflows.RunInput{Key: r.execution.Key(), Digest: submission.Digest, Approved: approved, Plans: submission.Planning != nil, Signed: submission.Policies.Signing() != nil}
-	var workflow, argument any = workflows.Run, input
-	switch {
+	switch input.Cluster = submission.Cluster; {
 	case r.execution.Run.RoundNumber() > 0: // only its loop starts it
 		return r.signal(ctx, workflows.AuthorizeSignal, signal)
-	case manifest.Loop != nil && !submission.LandOnly:
-		workflow, argument = workflows.Loop, workflows.LoopInput{RunInput: input}
+	case input.Cluster:
+		options.TaskQueue, options.WorkflowTaskTimeout = workflows.RepositoryQueue(input.Key.Repo), 0
+	case r.client.OnCluster(): // see landHere
+		return nil
 	}
 	return r.client.call(ctx, func(conn *engine.Connection) (err error) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 		if ended, err := r.execution.Record(); ended != nil || err != nil {
 			return err
+		}
+		if conn.HasKeywords(ctx, workflows.SearchAttributes()) {
+			input.Repository = text.Head(filepath.Base(r.checkout.Root), 100)
+			options.TypedSearchAttributes = input.Attributes(input.Key, "")
+		}
+		var workflow, argument any = workflows.Run, input
+		if manifest.Loop != nil && !submission.LandOnly {
+			workflow, argument = workflows.Loop, workflows.LoopInput{RunInput: input}
 		}
 		if signal == nil {
 			_, err = conn.ExecuteWorkflow(ctx, options, workflow, argument)

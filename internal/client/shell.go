@@ -11,17 +11,24 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"lanes/internal/confine"
+	"lanes/internal/engine"
 	"lanes/internal/git"
 	"lanes/internal/home"
+	"lanes/internal/preflight"
 	"lanes/internal/settings"
 	"lanes/internal/store"
 )
 
 // describeShell gives a submission with all that comes from this shell and machine.
-func (c *Client) describeShell(ctx context.Context, checkout git.Checkout) (*store.Submission, error) {
+// On a cluster that is next to nothing, unless the execution is local.
+func (c *Client) describeShell(ctx context.Context, checkout git.Checkout, local bool) (*store.Submission, error) {
 	submission := &store.Submission{
 		CreatedAt: time.Now().UTC(), Checkout: checkout.Root, GitDir: checkout.GitDir, MaxLanes: c.Settings.MaxLanes, ContextMode: c.Settings.ContextMode,
 		Notify: c.Settings.Notify,
+	}
+	if submission.Cluster = c.OnCluster() && !local; submission.Cluster {
+		submission.Checkout, submission.GitDir, submission.Identity = "", "", checkout.Identity(ctx)
+		return submission, BadInput(checkout.CheckVersion(ctx))
 	}
 	var group errgroup.Group
 	group.Go(func() error { return BadInput(checkout.CheckVersion(ctx)) })
@@ -49,7 +56,7 @@ func (c *Client) sandbox(ctx context.Context, checkout git.Checkout) (confine.Sa
 	for _, other := range checkouts {
 		users = append(users, other.Root)
 	}
-	private := []string{c.Home.Dir, filepath.Dir(c.Home.SettingsFile)}
+	private := append([]string{c.Home.Dir, filepath.Dir(c.Home.SettingsFile)}, engine.ClusterSecrets(c.env)...)
 	if usual, err := home.Default(c.env); err == nil {
 		private = append(private, usual.Dir, filepath.Dir(usual.SettingsFile))
 	}
@@ -59,10 +66,14 @@ func (c *Client) sandbox(ctx context.Context, checkout git.Checkout) (confine.Sa
 }
 
 // submit stores an execution. The caller holds the repository's lock.
-func (c *Client) submit(checkout git.Checkout, execution store.Execution, submission *store.Submission) (*Run, error) {
+func (c *Client) submit(ctx context.Context, checkout git.Checkout, execution store.Execution, manifest *preflight.Manifest, submission *store.Submission) (*Run, error) {
 	if submission.Sandbox.Active() {
 		// Only a folder that exists can be hidden. Where it cannot be made, no lane can make it either.
 		_ = os.MkdirAll(filepath.Dir(c.Home.SettingsFile), 0o700)
 	}
-	return &Run{client: c, checkout: checkout, execution: execution, submission: submission}, execution.Submit(submission, c.laneEnv())
+	run := &Run{client: c, checkout: checkout, execution: execution, submission: submission, manifest: manifest}
+	if err := execution.Submit(submission, c.laneEnv()); err != nil {
+		return nil, err
+	}
+	return run, run.publish(ctx, submission.ToRun(manifest.Plan))
 }

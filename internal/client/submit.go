@@ -16,7 +16,6 @@ import (
 	"lanes/internal/preflight"
 	"lanes/internal/record"
 	"lanes/internal/store"
-	"lanes/internal/text"
 )
 
 // RunRequest asks for a run.
@@ -144,6 +143,17 @@ func (s *Submitted) Approve(ctx context.Context) (*Submitted, error) {
 	return s.client.dispatch(ctx, s.Run, true, consentByFlag)
 }
 
+// canLand fails if a run is to land by itself, and could not.
+func (c *Client) canLand(wanted bool, branch string) error {
+	switch {
+	case wanted && branch == "":
+		return BadInput(errors.New("--land needs a branch to land on, and the run starts from a detached HEAD"))
+	case wanted && c.OnCluster():
+		return BadInput(errors.New("no worker of a cluster can reach your branch, so --land does not work there; run `lanes land` when the run has ended"))
+	}
+	return nil
+}
+
 // draft does all that can fail on bad input, before anything is started.
 func (c *Client) draft(ctx context.Context, request RunRequest, resolve resolver) (*draft, error) {
 	if _, err := plan.ParseID(request.ID); err != nil && request.ID != "" {
@@ -161,7 +171,7 @@ func (c *Client) draft(ctx context.Context, request RunRequest, resolve resolver
 		return BadInput(err)
 	})
 	group.Go(func() (err error) {
-		d.submission, err = c.describeShell(ctx, checkout)
+		d.submission, err = c.describeShell(ctx, checkout, false)
 		return err
 	})
 	head, branch, err := checkout.Head(ctx)
@@ -174,15 +184,17 @@ func (c *Client) draft(ctx context.Context, request RunRequest, resolve resolver
 	} else if later != nil {
 		return nil, later
 	}
-	if request.Land && branch == "" {
-		return nil, BadInput(errors.New("--land needs a branch to land on, and HEAD is detached; check one out"))
+	if err := c.canLand(request.Land, branch); err != nil {
+		return nil, err
 	}
 	if err := resolution.SetBase(ctx, checkout, head, uncommitted, request.Dirty, c.Home.Dir); err != nil {
 		return nil, BadInput(err)
 	}
 	d.manifest, d.project, d.routing = &resolution.Manifest, resolution.Project, request.routing
 	s := d.submission
-	s.Policies, s.Checkpoint = resolution.Policies, resolution.CheckpointPath(ctx, checkout, c.env)
+	if s.Policies = resolution.Policies; !s.Cluster {
+		s.Checkpoint = resolution.CheckpointPath(ctx, checkout, c.env)
+	}
 	s.Start, s.Target, s.Land, s.Notes = head, branch, request.Land, resolution.Notes
 	if d.manifest.Loop != nil && d.manifest.Task != nil {
 		s.RoundPlanning = &store.Planning{Settings: c.Settings, Approval: &record.Authorization{Choice: record.Approve, Actor: "the approval of the loop"}}
@@ -196,12 +208,23 @@ func (c *Client) draft(ctx context.Context, request RunRequest, resolve resolver
 	return d, err
 }
 
+// register gives the store of the checkout's runs, and makes one if there is none.
+func (c *Client) register(ctx context.Context, checkout git.Checkout) (store.Repo, error) {
+	if err := c.connect(ctx); err != nil {
+		return store.Repo{}, err
+	} else if !c.OnCluster() {
+		return store.Register(ctx, c.Home, checkout.Repo.Dir)
+	}
+	repo, err := c.openRemote(ctx, checkout)
+	if err != nil {
+		return store.Repo{}, err
+	}
+	return *repo, nil
+}
+
 // admit stores the draft as a new run, or gives the run that has its digest already.
 func (c *Client) admit(ctx context.Context, d *draft, id string) (run *Run, attached bool, err error) {
-	if err := c.connect(ctx); err != nil {
-		return nil, false, err
-	}
-	repo, err := store.Register(ctx, c.Home, d.checkout.Repo.Dir)
+	repo, err := c.register(ctx, d.checkout)
 	if err != nil {
 		return nil, false, err
 	}
@@ -216,8 +239,9 @@ func (c *Client) admit(ctx context.Context, d *draft, id string) (run *Run, atta
 		if id, err = repo.RunWithDigest(digest); err != nil {
 			return nil, false, err
 		}
+		id = cmp.Or(id, d.usualID()) // which another machine would have given it
 	}
-	existing, match, err := c.compare(d.checkout, repo, id, digest)
+	existing, match, err := c.compare(ctx, d.checkout, repo, id, digest)
 	number := 1
 	switch {
 	case err != nil || match == sameRun:
@@ -229,7 +253,7 @@ func (c *Client) admit(ctx context.Context, d *draft, id string) (run *Run, atta
 			planner.Status, planner.Current = record.LaneSuccess, planner.Launches
 		}
 	case !named:
-		id, err = freeID(ctx, d, repo)
+		id, err = c.freeID(ctx, d, repo)
 	case match == otherPlan:
 		err = BadInput(fmt.Errorf("the id %s is in use by a run of another plan or base; choose another, or amend that run with `lanes retry %[1]s --plan FILE`", id))
 	default:
@@ -246,9 +270,7 @@ func (c *Client) admit(ctx context.Context, d *draft, id string) (run *Run, atta
 			return nil, false, err
 		}
 	}
-	if run, err = c.submit(d.checkout, repo.Run(id).Execution(number), d.submission); err == nil {
-		run.manifest = d.manifest
-	}
+	run, err = c.submit(ctx, d.checkout, repo.Run(id).Execution(number), d.manifest, d.submission)
 	return run, false, err
 }
 
@@ -263,11 +285,8 @@ const (
 	otherPlan
 )
 
-func (c *Client) compare(checkout git.Checkout, repo store.Repo, id, digest string) (*Run, match, error) {
-	if id == "" {
-		return nil, noRun, nil
-	}
-	run, err := c.latest(checkout, repo.Run(id))
+func (c *Client) compare(ctx context.Context, checkout git.Checkout, repo store.Repo, id, digest string) (*Run, match, error) {
+	run, err := c.latest(ctx, checkout, repo.Run(id))
 	if run == nil {
 		return nil, noRun, err
 	}
@@ -306,11 +325,14 @@ func checkRefsFree(ctx context.Context, repo git.Repo, run store.Run) error {
 	return err
 }
 
-// freeID makes an id such as rate-limit-3f2a.
-func freeID(ctx context.Context, d *draft, repo store.Repo) (string, error) {
-	stem := slug(d.manifest.Plan.Goal) + "-" + d.submission.Digest[:4]
+// usualID is one such as rate-limit-3f2a.
+func (d *draft) usualID() string { return slug(d.manifest.Plan.Goal) + "-" + d.submission.Digest[:4] }
+
+// freeID numbers the usual id if that is taken.
+func (c *Client) freeID(ctx context.Context, d *draft, repo store.Repo) (string, error) {
+	stem := d.usualID()
 	for n, id := 2, stem; ; n, id = n+1, fmt.Sprintf("%s-%d", stem, n) {
-		if used, err := repo.Run(id).Latest(); err != nil {
+		if used, err := c.latest(ctx, d.checkout, repo.Run(id)); err != nil {
 			return "", err
 		} else if used != nil {
 			continue
@@ -335,9 +357,4 @@ func slug(goal string) string {
 	}
 	joined := strings.Join(words, "-")
 	return joined[:min(len(joined), limit)]
-}
-
-// summaryOf is the run's line in the Temporal UI, which allows 400 bytes.
-func summaryOf(manifest *preflight.Manifest) string {
-	return text.Safe(text.Line(manifest.Plan.Goal, 60))
 }

@@ -45,7 +45,7 @@ func (c *Client) SubmitTask(ctx context.Context, request TaskRequest) (*Submitte
 	planner := preflight.ResolveTask(task, root, c.env, c.Settings)
 	routed, err := task.Preflight(routing.Facts{
 		InLane: c.notInLane() != nil, OptedOut: request.Solo || c.Settings.DelegationPolicy == settings.Never,
-		NoBackend: planner.Manifest.MissingBackend(task.Defaults.Backend, c.env),
+		NoBackend: errors.Join(c.lacksHere([]error{planner.Manifest.MissingBackend(task.Defaults.Backend, c.env)})...),
 	})
 	if err != nil || routed != nil && (routed.Plan == "" || request.PlanOnly) {
 		return nil, routed, BadInput(err)

@@ -14,9 +14,12 @@ import (
 	"lanes/internal/home"
 )
 
-// Connection is a command's client of one engine process.
+// Connection is a command's client of one engine process, or of an outside cluster.
 type Connection struct {
 	client.Client
+	// Options has its address, namespace and credentials.
+	Options  client.Options
+	outside  bool
 	home     home.Home
 	endpoint Endpoint
 	lost     atomic.Bool
@@ -29,19 +32,20 @@ func Dial(h home.Home, endpoint Endpoint) (*Connection, error) {
 		return nil, err
 	}
 	c := &Connection{home: h, endpoint: endpoint}
-	c.Client, err = client.NewLazyClient(client.Options{
+	c.Options = client.Options{
 		HostPort: endpoint.Address, Namespace: Namespace, Identity: "lanes command",
 		Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
 		ConnectionOptions: client.ConnectionOptions{
 			TLS: config, GrpcCompression: &client.GrpcCompressionNone{}, DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(c.giveUpIfLost)},
 		},
-	})
+	}
+	c.Client, err = client.NewLazyClient(c.Options)
 	return c, err
 }
 
 // Lost reports whether the engine has gone. Its successor listens elsewhere.
 func (c *Connection) Lost() bool {
-	if !c.lost.Load() {
+	if !c.lost.Load() && !c.outside {
 		pid, running, err := holder(c.home)
 		endpoint, _ := published(c.home, pid)
 		if err == nil && (!running || endpoint == nil || endpoint.Address != c.endpoint.Address) {

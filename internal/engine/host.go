@@ -4,11 +4,13 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"syscall"
 
 	"github.com/google/uuid"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	"gopkg.in/natefinch/lumberjack.v2"
@@ -22,6 +24,8 @@ type ServerConfig struct {
 	Database string
 	TLS      *tls.Config
 	Log      *zap.Logger
+	// Keywords are the search attributes of a new database.
+	Keywords []string
 }
 
 // StartServer starts the embedded server. The program's main supplies it, so
@@ -46,27 +50,24 @@ type Host struct {
 
 // Become takes the home's lock, migrates its state and starts the server.
 // Commands find the engine once Publish is called.
-func Become(h home.Home, start StartServer) (*Host, error) {
+func Become(h home.Home, start StartServer, keywords []string) (*Host, error) {
 	host := &Host{Home: h, Identity: fmt.Sprintf("lanes engine %d %s", os.Getpid(), uuid.NewString()[:8])}
 	if err := host.claim(); err != nil {
 		return nil, err
 	}
-	host.Log = zap.New(zapcore.NewCore(
-		zapcore.NewJSONEncoder(logEncoding()),
-		zapcore.AddSync(&lumberjack.Logger{Filename: path(h, logFile), MaxSize: 10, MaxBackups: 2}),
-		zapcore.InfoLevel,
-	))
-	if err := host.start(start); err != nil {
+	host.Log = NewLog(&lumberjack.Logger{Filename: path(h, logFile), MaxSize: 10, MaxBackups: 2})
+	if err := host.start(start, keywords); err != nil {
 		host.Log.Error("the engine cannot start", zap.Error(err))
 		return nil, errors.Join(err, host.Close())
 	}
 	return host, nil
 }
 
-func logEncoding() zapcore.EncoderConfig {
+// NewLog gives a log of JSON lines.
+func NewLog(w io.Writer) *zap.Logger {
 	encoding := zap.NewProductionEncoderConfig()
 	encoding.EncodeTime = zapcore.RFC3339NanoTimeEncoder
-	return encoding
+	return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.Lock(zapcore.AddSync(w)), zapcore.InfoLevel))
 }
 
 // claim takes the lock, which is all that keeps two servers off one database.
@@ -84,7 +85,7 @@ func (host *Host) claim() (err error) {
 	return err
 }
 
-func (host *Host) start(start StartServer) error {
+func (host *Host) start(start StartServer, keywords []string) error {
 	h := host.Home
 	// The engine's scratch files must be where no lane can reach them.
 	temp := path(h, tempFolder)
@@ -103,13 +104,13 @@ func (host *Host) start(start StartServer) error {
 			return err
 		}
 	}
-	host.address, host.stopServer, err = start(ServerConfig{Database: path(h, databaseFile), TLS: config, Log: host.Log.Named("temporal")})
+	host.address, host.stopServer, err = start(ServerConfig{Database: path(h, databaseFile), TLS: config, Keywords: keywords, Log: host.Log.Named("temporal")})
 	if err != nil {
 		return err
 	}
 	host.Client, err = client.Dial(client.Options{
 		HostPort: host.address, Namespace: Namespace, Identity: host.Identity,
-		Logger: sdkLogger{host.Log.Named("worker").Sugar()},
+		Logger: SDKLogger(host.Log.Named("worker")),
 		// The server is in this very process: compressing for it, or telling it that the worker lives, is wasted.
 		ConnectionOptions: client.ConnectionOptions{TLS: config, GrpcCompression: &client.GrpcCompressionNone{}}, WorkerHeartbeatInterval: -1,
 	})
@@ -137,7 +138,9 @@ func (host *Host) Close() error {
 	return host.stopServer()
 }
 
-// sdkLogger sends the Temporal SDK's log to zap.
+// SDKLogger sends the Temporal SDK's log to zap.
+func SDKLogger(to *zap.Logger) log.Logger { return sdkLogger{to.Sugar()} }
+
 type sdkLogger struct{ log *zap.SugaredLogger }
 
 func (l sdkLogger) Debug(message string, pairs ...any) { l.log.Debugw(message, pairs...) }

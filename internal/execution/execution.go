@@ -39,6 +39,8 @@ type Execution struct {
 	Repo     git.Repo
 	Source   *workspace.Source
 	Warden   *admission.Warden
+	// Worker is the name of this one on a cluster.
+	Worker string
 
 	home  home.Home
 	pool  *workspace.Pool
@@ -53,8 +55,8 @@ type gate struct {
 	turn     chan struct{}
 }
 
-// Load reads an execution that has not ended.
-func Load(h home.Home, pool *workspace.Pool, key store.Key) (*Execution, error) {
+// Load reads an execution that has not ended. On a cluster it takes the locality of the worker, and else nil.
+func Load(h home.Home, pool *workspace.Pool, key store.Key, here *Locality) (*Execution, error) {
 	x := &Execution{Store: store.Open(h, key), home: h, pool: pool, gates: map[string]*gate{}}
 	var err error
 	if x.Submission, err = x.Store.Submission(); err != nil {
@@ -63,7 +65,9 @@ func Load(h home.Home, pool *workspace.Pool, key store.Key) (*Execution, error) 
 	if x.Manifest, err = x.Store.Run.Manifest(x.Submission.Digest); err != nil {
 		return nil, err
 	}
-	if x.Env, err = x.Store.Env(); err != nil {
+	if here != nil {
+		here.apply(x)
+	} else if x.Env, err = x.Store.Env(); err != nil {
 		return nil, err
 	}
 	gitDir, err := x.Store.Run.Repo.GitDir()
@@ -104,6 +108,18 @@ func (x *Execution) Stop(name string) error {
 	g := x.gate(name)
 	g.stopOnce.Do(func() { close(g.stop) }) // also on a full disk, when a stop is most wanted
 	return err
+}
+
+// Refresh takes in what other workers have stored.
+func (x *Execution) Refresh() error {
+	x.mu.Lock()
+	for name, g := range x.gates {
+		if x.Store.IsStopped(name) {
+			g.stopOnce.Do(func() { close(g.stop) })
+		}
+	}
+	x.mu.Unlock()
+	return x.Warden.Refresh(x.Worker)
 }
 
 // Stopping gives a channel that Stop closes.

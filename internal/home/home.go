@@ -92,3 +92,8 @@ func (h Home) Limits() string { return filepath.Join(h.Dir, "limits") }
 
 // Workspaces is the folder of the workspaces that are in use.
 func (h Home) Workspaces() string { return filepath.Join(h.Dir, "work") }
+
+// Worker is the home of the worker for an outside cluster, which shares nothing with the engine.
+func (h Home) Worker() Home {
+	return Home{Dir: filepath.Join(h.Dir, "worker"), SettingsFile: h.SettingsFile}
+}

@@ -49,6 +49,8 @@ type Request struct {
 	Missing *bitset.BitSet `json:"missing,omitempty"`
 	// Since is when the run's clock was at zero.
 	Since time.Time `json:"since,omitzero"`
+	// Lost are the earlier launches of this attempt whose worker was gone for too long.
+	Lost []int `json:"lost,omitempty"`
 	// Final says that no further launch follows if a crash cuts this one short.
 	Final bool `json:"final,omitempty"`
 }
@@ -68,6 +70,9 @@ type launch struct {
 // Run takes a launch from wherever it stands to its end, and gives the lane's
 // state. If the lane goes on at once, it keeps its workspace for the next launch.
 func Run(ctx context.Context, x *execution.Execution, request Request) (record.LaneState, error) {
+	if err := giveUp(ctx, x, request); err != nil {
+		return record.LaneState{}, err
+	}
 	l, err := open(x, request)
 	if err != nil {
 		return record.LaneState{}, err

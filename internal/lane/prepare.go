@@ -27,7 +27,11 @@ func (l *launch) prepare(ctx context.Context) error {
 	if l.x.IsStopped(l.task.ID) {
 		return execution.ErrStopped
 	}
-	previous, err := l.x.Run().Launch(l.task.ID, l.request.Number-1)
+	before := l.request.Number - 1
+	for l.x.Run().IsLost(l.task.ID, before) {
+		before--
+	}
+	previous, err := l.x.Run().Launch(l.task.ID, before)
 	if err == nil {
 		err = l.reject(previous)
 	}
@@ -40,8 +44,8 @@ func (l *launch) prepare(ctx context.Context) error {
 	} else if l.x.IsStopped(l.task.ID) { // while it waited
 		return execution.ErrStopped
 	}
-	state := &store.Launch{Allowance: allowance, Launch: record.Launch{
-		Number: l.request.Number, Attempt: l.request.Attempt, Outcome: undecided, StartedAt: time.Now().UTC(),
+	state := &store.Launch{Allowance: allowance, Unconfined: !l.x.Submission.Sandbox.Active(), Launch: record.Launch{
+		Number: l.request.Number, Attempt: l.request.Attempt, Outcome: undecided, Worker: l.x.Worker, StartedAt: time.Now().UTC(),
 	}}
 	lanes := l.x.Graph.InMergeOrder(l.request.StartFrom, l.request.Late)
 	start, merged, err := l.x.Stacker().StartFrom(ctx, lanes)

@@ -92,7 +92,7 @@ func (l *launch) takeResult(exit process.Exit, result backend.Result) (_ record.
 		return interrupted, nil
 	case result.Limit != nil && result.Failure != nil:
 		return l.park(result.Limit, *result.Failure)
-	case outcome.Reason == record.NoReport && result.Malformed != "" && l.state.Malformed == "" && (l.state.Session != "" || l.task.Role.Plans):
+	case outcome.Reason == record.NoReport && result.Malformed != "" && l.state.Malformed == "" && !l.task.IsCommand():
 		l.state.Malformed = result.Malformed
 		return record.Outcome{Status: record.LaunchMisreported, Detail: outcome.Detail}, nil
 	default:

@@ -22,6 +22,7 @@ type Node struct {
 	ID      string `json:"id"`
 	Writes  bool   `json:"writes,omitempty"`
 	Gathers bool   `json:"gathers,omitempty"`
+	Role    string `json:"role"`
 	Backend string `json:"backend"`
 	// Needs are the lanes that have to succeed for this one to run: its dependencies and theirs, unless its role gathers.
 	Needs *bitset.BitSet `json:"needs"`
@@ -40,7 +41,7 @@ func (p *Plan) Graph(first ...int) Graph {
 	graph := Graph{Nodes: make([]Node, len(p.Tasks)), Order: launchOrder(dependencies, first)}
 	for placed, lane := range graph.Order {
 		task := &p.Tasks[lane]
-		node := Node{ID: task.ID, Writes: task.Writes(), Gathers: task.Role.Gathers, Backend: task.Backend,
+		node := Node{ID: task.ID, Writes: task.Writes(), Gathers: task.Role.Gathers, Role: task.Role.Name, Backend: task.Backend,
 			Needs: new(bitset.BitSet), Follows: new(bitset.BitSet), Reviews: new(bitset.BitSet)}
 		for _, dependency := range dependencies[lane] {
 			if !task.Role.Gathers {

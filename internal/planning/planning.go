@@ -66,7 +66,7 @@ func submit(ctx context.Context, x *execution.Execution, routed *record.Routing)
 	resolution, err := preflight.Resolve(preflight.Request{
 		Plan: preflight.Source{Text: routed.Plan}, Defaults: &x.Manifest.Task.Defaults, Root: x.Checkout.Root, Env: x.Env, Settings: asked.Settings,
 	})
-	if err == nil {
+	if err == nil { // its backend is the planner's own
 		err = errors.Join(resolution.Lacks...)
 	}
 	if err != nil {

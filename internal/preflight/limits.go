@@ -50,6 +50,16 @@ func (ps Policies) Paths() (paths []string) {
 	return paths
 }
 
+// With adds the policies of another machine, whose paths mean nothing here.
+func (ps Policies) With(others Policies) Policies {
+	for _, other := range others {
+		if !slices.ContainsFunc(ps, func(own PolicyFile) bool { return own.Policy.Hash == other.Policy.Hash }) {
+			ps = append(slices.Clip(ps), PolicyFile{Policy: other.Policy})
+		}
+	}
+	return ps
+}
+
 // Signing gives those that pin keys, and so take only a signed approval.
 func (ps Policies) Signing() (signing Policies) {
 	for _, file := range ps {

@@ -41,7 +41,9 @@ type Resolution struct {
 	Policies Policies
 	// Notes are what the user should know before approving.
 	Notes []string
-	// Lacks are what keeps the plan from running on this machine.
+	// MissingBackends are those that this machine does not have.
+	MissingBackends []error
+	// Lacks are what else keeps the plan from running on this machine.
 	Lacks []error
 }
 
@@ -77,7 +79,7 @@ func resolve(p *plan.Plan, root string, env process.Env, s settings.Settings) *R
 	r := &Resolution{Manifest: Manifest{Plan: p, WorkMode: p.WorkMode(), Models: map[string]settings.Model{}, Packets: map[string]string{}, Programs: map[string]settings.Program{}}}
 	r.resolveBackends(s)
 	r.Manifest.SetPrices(s)
-	r.Lacks = slices.Concat(r.Manifest.MissingBackends(p.Tasks, env), r.Manifest.Unmetered(p.Tasks))
+	r.MissingBackends, r.Lacks = r.Manifest.MissingBackends(p.Tasks, env), r.Manifest.Unmetered(p.Tasks)
 	r.resolvePolicies(root, env)
 	return r
 }

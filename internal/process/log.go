@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"lanes/internal/process/supervisor"
 	"lanes/internal/statefile"
@@ -87,4 +88,12 @@ func Tail(path string, limit int64) (tail string, cut bool, err error) {
 	}
 	data, err := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-limit), limit))
 	return strings.ToValidUTF8(string(data), "\uFFFD"), info.Size() > limit, err
+}
+
+// Mark has a folder count as a job's, whose files have come from another machine.
+func (j Job) Mark() error {
+	if err := syscall.Mkfifo(j.path(supervisor.ControlFile), 0o600); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }

@@ -19,6 +19,8 @@ type Progress struct {
 	Halt Reason `json:"halt,omitempty"`
 	// Since is when the run's clock would have been at zero, had all its executions run in one piece.
 	Since time.Time `json:"since,omitzero"`
+	// Trouble is why the git remote of a cluster cannot be used at the moment.
+	Trouble string `json:"trouble,omitempty"`
 	// Checking says that the signature of an approval is being checked.
 	Checking bool `json:"checking,omitempty"`
 	// Fault is a failure of the engine's own, outside any lane.

@@ -20,7 +20,9 @@ type Run struct {
 	Status RunStatus `json:"status"`
 	Phase  Phase     `json:"phase"`
 	// Detail says why the run as a whole went as it did, where its lanes do not.
-	Detail   string        `json:"detail,omitempty"`
+	Detail string `json:"detail,omitempty"`
+	// Trouble is set while workers wait for the git remote to work again.
+	Trouble  string        `json:"trouble,omitempty"`
 	WorkMode plan.WorkMode `json:"work_mode"`
 	Digest   string        `json:"digest"`
 	Base     git.Hash      `json:"base"`
@@ -158,6 +160,8 @@ type Launch struct {
 	Ref     string         `json:"ref,omitempty"`
 	Usage   Usage          `json:"usage"`
 	Verdict report.Verdict `json:"verdict,omitempty"`
+	// Worker is where it ran, on a cluster.
+	Worker string `json:"worker,omitempty"`
 	// Context is what a further attempt or follow-up remembered, and why.
 	Context   *recall.Decision `json:"context,omitempty"`
 	StartedAt time.Time        `json:"started_at"`

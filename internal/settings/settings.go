@@ -80,6 +80,17 @@ type Settings struct {
 	IdleExit time.Duration
 }
 
+// Programs gives the backends that the user defines, by their names.
+func (s Settings) Programs() map[string]Program {
+	programs := map[string]Program{}
+	for name, backend := range s.Backends {
+		if backend.Program.Command != "" {
+			programs[name] = backend.Program
+		}
+	}
+	return programs
+}
+
 // Load reads the settings at path. Without a file there, all are at their
 // defaults. A ~ in a path stands for userHome.
 func Load(path, userHome string) (Settings, error) {

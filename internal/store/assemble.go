@@ -43,6 +43,7 @@ func (e Execution) Assemble(submission *Submission, manifest *preflight.Manifest
 	if run.ElapsedSeconds = submission.Earlier.Time.Seconds(); !progress.Since.IsZero() && !submission.LandOnly {
 		run.ElapsedSeconds = time.Since(progress.Since).Round(time.Millisecond).Seconds()
 	}
+	run.Trouble = progress.Trouble
 	if progress.Halt != "" {
 		halt, err := e.Halt()
 		if err != nil {
@@ -92,7 +93,7 @@ func statesBeforePreflight(submission *Submission, progress record.Progress) []r
 func (e Execution) assembleWork(submission *Submission, manifest *preflight.Manifest, progress record.Progress, previous record.Run) (*record.Run, error) {
 	run := &record.Run{
 		ID: e.Run.ID, Goal: manifest.Plan.Goal, Status: progress.Status(), WorkMode: manifest.WorkMode,
-		Digest: submission.Digest, Base: manifest.Base, Confined: submission.Sandbox.Active(),
+		Digest: submission.Digest, Base: manifest.Base, Confined: submission.Sandbox.Active() || submission.Cluster,
 		FollowUps: previous.FollowUps, Result: submission.Standing, Landing: previous.Landing, CreatedAt: cmp.Or(previous.CreatedAt, submission.CreatedAt),
 	}
 	if submission.Start != manifest.Base {
@@ -133,7 +134,7 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 			return nil, err
 		}
 		for _, launch := range launches {
-			run.Usage = run.Usage.Plus(launch.Usage)
+			run.Usage, run.Confined = run.Usage.Plus(launch.Usage), run.Confined && !launch.Unconfined
 		}
 		lane := assembleLane(task, before[task.ID], progress.Lanes[i], launches, merge.LeftOut[i])
 		if lane.Status == record.LaneRunning {

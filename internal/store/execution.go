@@ -101,6 +101,9 @@ type Submission struct {
 	// Notify is the user's command for a run that ends or needs a person.
 	Notify string `json:"notify,omitempty"`
 
+	// Cluster says that workers run it, each with its own environment and confinement.
+	Cluster bool `json:"cluster,omitempty"`
+
 	// Checkout is the root of the user's working tree, and GitDir that tree's git directory.
 	Checkout string          `json:"checkout"`
 	GitDir   string          `json:"git_dir"`
@@ -156,11 +159,16 @@ func (s *Submission) ToRun(p *plan.Plan) []plan.Task {
 
 // Submit stores a submission with the environment that its commands get.
 func (e Execution) Submit(submission *Submission, env process.Env) error {
-	if err := statefile.WriteBytes(e.path(envFile), []byte(strings.Join(env, "\x00"))); err != nil {
-		return err
+	if !submission.Cluster {
+		if err := statefile.WriteBytes(e.path(envFile), []byte(strings.Join(env, "\x00"))); err != nil {
+			return err
+		}
 	}
 	return statefile.Write(e.path(submissionFile), submission)
 }
+
+// Remove undoes Submit.
+func (e Execution) Remove() error { return os.RemoveAll(e.path()) }
 
 // Submission gives what Adopt stored, or else the first.
 func (e Execution) Submission() (*Submission, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"lanes/internal/git"
+	"lanes/internal/plan"
 	"lanes/internal/preflight"
 	"lanes/internal/record"
 	"lanes/internal/statefile"
@@ -26,6 +27,13 @@ func SplitID(id string) (run string, round int) {
 		return run, round
 	}
 	return id, 0
+}
+
+// IsID reports whether id can name a run or a round.
+func IsID(id string) bool {
+	run, _ := SplitID(id)
+	_, invalid := plan.ParseID(run)
+	return invalid == nil
 }
 
 // RoundNumber is 0 for a run that is no round of a loop.

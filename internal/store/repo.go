@@ -39,6 +39,7 @@ type Repo struct {
 
 type location struct {
 	GitDir string `json:"git_dir"`
+	Shared bool   `json:"shared,omitempty"`
 }
 
 func repoOf(h home.Home, id string) Repo {
@@ -79,7 +80,7 @@ func Register(ctx context.Context, h home.Home, gitDir string) (Repo, error) {
 	if repo, err := Find(h, gitDir); repo != nil || err != nil {
 		return deref(repo), err
 	}
-	unlock, err := lock(ctx, filepath.Join(h.Repositories(), "lock"))
+	unlock, err := Lock(ctx, filepath.Join(h.Repositories(), "lock"))
 	if err != nil {
 		return Repo{}, err
 	}
@@ -92,6 +93,15 @@ func Register(ctx context.Context, h home.Home, gitDir string) (Repo, error) {
 		return Repo{}, err
 	}
 	return repo, statefile.WriteBytes(filepath.Join(gitDir, idFile), []byte(repo.ID+"\n"))
+}
+
+// Share gives the store of a repository that several machines know by one id, and has it be at gitDir here.
+func Share(h home.Home, id, gitDir string) (Repo, error) {
+	repo := repoOf(h, id)
+	if known, err := repo.GitDir(); known == gitDir || err != nil {
+		return repo, err
+	}
+	return repo, statefile.Write(repo.path("location.json"), location{GitDir: gitDir, Shared: true})
 }
 
 func deref[T any](p *T) (value T) {
@@ -126,18 +136,19 @@ func (r Repo) GitDir() (string, error) {
 
 // Exists reports whether the repository is still where it was last seen.
 func (r Repo) Exists() bool {
-	gitDir, _ := r.GitDir()
-	id, _ := readID(gitDir)
-	return id == r.ID
+	known, _ := statefile.Read[location](r.path("location.json"))
+	id, _ := readID(deref(known).GitDir)
+	return id == r.ID || deref(known).Shared && statefile.Exists(known.GitDir)
 }
 
 // Spares is the folder of the repository's idle workspaces.
 func (r Repo) Spares() string { return r.path("pool") }
 
 // Lock keeps other commands from adding or removing runs and executions until unlock is called.
-func (r Repo) Lock(ctx context.Context) (unlock func(), err error) { return lock(ctx, r.path("lock")) }
+func (r Repo) Lock(ctx context.Context) (unlock func(), err error) { return Lock(ctx, r.path("lock")) }
 
-func lock(ctx context.Context, path string) (unlock func(), err error) {
+// Lock takes the lock of a file, among processes and goroutines alike.
+func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -187,6 +188,8 @@ type Launch struct {
 	// Allowance is what the agent was told that it may spend, in dollars. OutputBytes is how much it has printed.
 	Allowance   float64 `json:"allowance,omitempty"`
 	OutputBytes int64   `json:"output_bytes,omitempty"`
+	// Unconfined says that its worker had no sandbox.
+	Unconfined bool `json:"unconfined,omitempty"`
 	// Limits counts the launches in a row that met a limit. ResumeAt is when the last of them ends.
 	Limits   int       `json:"limits,omitempty"`
 	ResumeAt time.Time `json:"resume_at,omitzero"`
@@ -208,10 +211,40 @@ func (l *Launch) Facts(task *plan.Task, mode recall.Mode) recall.Facts {
 	}
 }
 
-// Launch gives the state of a launch, or nil if it has not begun.
+// Launch gives the state of a launch, or nil if it has not begun. Of one that
+// was lost it has only the short record: no other work may build on it.
 func (r Run) Launch(lane string, number int) (*Launch, error) {
+	stored, err := r.LaunchAsStored(lane, number)
+	lost, lostErr := statefile.Read[record.Launch](r.lostFile(lane, number))
+	if lost == nil {
+		return stored, errors.Join(err, lostErr)
+	}
+	if stored != nil {
+		lost.Ref, lost.Usage, lost.StartedAt, lost.Worker = stored.Ref, stored.Usage, stored.StartedAt, stored.Worker
+	}
+	return &Launch{Launch: *lost, Allowance: deref(stored).Allowance}, err
+}
+
+// LaunchAsStored is Launch as its own worker has left it.
+func (r Run) LaunchAsStored(lane string, number int) (*Launch, error) {
 	return statefile.Read[Launch](r.launchFile(lane, number))
 }
+
+func (r Run) lostFile(lane string, number int) string {
+	return filepath.Join(r.LaunchDir(lane, number), "lost.json")
+}
+
+// MarkLost notes that a launch was given up because its worker was gone. It is a file of its own, which that worker never writes.
+func (r Run) MarkLost(lane string, number, attempt int) error {
+	_, err := statefile.Once(r.lostFile(lane, number), func() (record.Launch, error) {
+		outcome := record.Outcome{Status: record.LaunchInterrupted, Detail: "its worker was gone for too long"}
+		return record.Launch{Number: number, Attempt: attempt, Outcome: outcome, StartedAt: time.Now().UTC(), EndedAt: time.Now().UTC()}, nil
+	})
+	return err
+}
+
+// IsLost reports whether MarkLost was called.
+func (r Run) IsLost(lane string, number int) bool { return statefile.Exists(r.lostFile(lane, number)) }
 
 // LaunchesAfter gives the launches of a lane that came after its last of an earlier execution.
 func (r Run) LaunchesAfter(lane string, last int) ([]*Launch, error) {

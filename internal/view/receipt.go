@@ -80,7 +80,9 @@ func (r Receipt) Notes() []string {
 		}
 		notes = append(slices.Clip(notes), note)
 	}
-	if sandbox := r.Submission.Sandbox; !sandbox.Active() {
+	if r.Submission.Cluster {
+		notes = append(slices.Clip(notes), "The lanes run on the cluster's workers, with their credentials and confinement. The base, the results and the logs go to the remote origin.")
+	} else if sandbox := r.Submission.Sandbox; !sandbox.Active() {
 		notes = append([]string{"The lanes run unconfined, with all your rights: " + sandbox.Unavailable + "."}, notes...)
 	}
 	return notes

@@ -77,6 +77,9 @@ func (p Printer) Run(run *record.Run) {
 	}
 	p.Answer(run)
 	p.showResult(run)
+	if run.Trouble != "" {
+		p.Say("The workers wait, and lose nothing: %s", text.Line(run.Trouble, 1000))
+	}
 	for _, warning := range run.Warnings {
 		p.Say("Warning: %s", text.Line(warning, 1000))
 	}

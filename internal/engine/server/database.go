@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/server/common/config"
 	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
 	"go.temporal.io/server/schema/sqlite"
@@ -25,7 +26,7 @@ func connection(path string, pragmas map[string]string) *config.SQL {
 
 // createDatabase makes the database if there is none. It builds it under
 // another name, so that a crash cannot leave half a schema to be taken for a whole one.
-func createDatabase(path string) error {
+func createDatabase(path string, keywords []string) error {
 	if statefile.Exists(path) {
 		return nil
 	}
@@ -38,7 +39,11 @@ func createDatabase(path string) error {
 	if err := sqlite.SetupSchema(sql); err != nil {
 		return err
 	}
-	namespace, err := sqlite.NewNamespaceConfig(clusterName, engine.Namespace, false, nil)
+	attributes := map[string]enums.IndexedValueType{}
+	for _, name := range keywords {
+		attributes[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
+	}
+	namespace, err := sqlite.NewNamespaceConfig(clusterName, engine.Namespace, false, attributes)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ var tuning = dynamicconfig.StaticClient{
 
 // Start is an engine.StartServer.
 func Start(settings engine.ServerConfig) (address string, stop func() error, err error) {
-	if err := createDatabase(settings.Database); err != nil {
+	if err := createDatabase(settings.Database, settings.Keywords); err != nil {
 		return "", nil, fmt.Errorf("create %s: %w", settings.Database, err)
 	}
 	ports, err := freePorts(len(services))

@@ -1,0 +1,123 @@
+// Package remote lets machines that share no disk work on one run, through a
+// git remote. A run's refs travel as they are, and its files as the commits of
+// one more ref. Whoever pushes first is right: others take that in and try again.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"lanes/internal/git"
+	"lanes/internal/home"
+	"lanes/internal/store"
+)
+
+const (
+	// idRef holds a commit whose hash names the repository on all machines.
+	idRef = "refs/lanes/_repository"
+	// stateRef, under a run's refs, has its files.
+	stateRef = "/_state"
+	// seenRefs has, for each run, its refs as the remote had them at the last fetch.
+	seenRefs = "refs/lanes-remote/"
+)
+
+// Error says that the remote could not be reached, or has refused. Nothing is lost by it.
+type Error struct{ error }
+
+func (e Error) Unwrap() error { return e.error }
+
+// Remote is one machine's view of the shared repository.
+type Remote struct {
+	Checkout git.Checkout
+	URL      string
+	Store    store.Repo
+	// Redact is set on a worker, whose repository is its own and has no branches of a person's.
+	// It takes the worker's secrets out of a text.
+	Redact func(string) string
+}
+
+func (r *Remote) isWorker() bool { return r.Redact != nil }
+
+// Open finds out the repository's id, and gives it one if it has none yet.
+func Open(ctx context.Context, h home.Home, checkout git.Checkout, url string) (*Remote, error) {
+	r, repo := &Remote{Checkout: checkout, URL: url}, checkout.Repo
+	// Named by the address, so that another remote is another repository.
+	seen := seenRefs + "_repository/" + uuid.NewSHA1(uuid.NameSpaceURL, []byte(url)).String()
+	id, err := repo.Resolve(ctx, seen+"/y")
+	for try := 0; id == "" && err == nil; try++ {
+		if err = repo.Fetch(ctx, url, "+"+strings.TrimSuffix(idRef, "y")+"*:"+seen+"/*"); err != nil {
+			return nil, Error{fmt.Errorf("cannot fetch from the remote: %w", err)}
+		}
+		if id, err = repo.Resolve(ctx, seen+"/y"); id == "" && err == nil {
+			if err = r.name(ctx, seen+"/draft"); try == 0 { // another machine may have been first
+				err = nil
+			}
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.Store, err = store.Share(h, uuid.NewSHA1(uuid.NameSpaceOID, []byte(id)).String(), repo.Dir)
+	return r, err
+}
+
+func (r *Remote) name(ctx context.Context, draft string) error {
+	commit, err := r.Checkout.Repo.CommitFiles(ctx, draft, "", "Name this repository for Lanes\n\n"+uuid.NewString(), nil)
+	if err != nil {
+		return err
+	}
+	return r.push(ctx, []git.Move{{Name: idRef, New: commit}})
+}
+
+func (r *Remote) push(ctx context.Context, moves []git.Move) error {
+	if err := r.Checkout.Repo.Push(ctx, r.URL, moves); err != nil {
+		return Error{fmt.Errorf("cannot push to the remote: %w", err)}
+	}
+	return nil
+}
+
+// PullAll takes in every run that has changed.
+func (r *Remote) PullAll(ctx context.Context) error {
+	refs, err := r.Checkout.Repo.RemoteRefs(ctx, r.URL, "refs/lanes/*"+stateRef)
+	if err != nil {
+		return Error{fmt.Errorf("cannot fetch from the remote: %w", err)}
+	}
+	for _, ref := range refs {
+		run := r.Store.Run(strings.TrimSuffix(strings.TrimPrefix(ref.Name, "refs/lanes/"), stateRef))
+		if !store.IsID(run.ID) {
+			continue
+		}
+		known, readErr := readSeen(run)
+		if err = errors.Join(err, readErr); readErr == nil && known.Refs[ref.Name] != ref.Hash {
+			err = errors.Join(err, r.Pull(ctx, run))
+		}
+	}
+	return err
+}
+
+// Drop deletes from the remote the refs of a run, as they were at the last pull, but for a branch that is to stay.
+func (r *Remote) Drop(ctx context.Context, run store.Run, branches []string) error {
+	known, err := readSeen(run)
+	if err != nil {
+		return err
+	}
+	var moves []git.Move
+	for name, hash := range known.Refs {
+		if !isBranch(name) || slices.Contains(branches, name) {
+			moves = append(moves, git.Move{Name: name, Old: hash})
+		}
+	}
+	if len(moves) > 0 {
+		if err := r.push(ctx, moves); err != nil {
+			return err
+		}
+	}
+	_, _, err = r.fetch(ctx, run) // which drops what was seen of it
+	return errors.Join(err, os.RemoveAll(run.SyncFile()))
+}

@@ -1,0 +1,97 @@
+// Package station is what a worker on an outside cluster has that the local
+// engine has not: repositories that it reaches through remotes, and a capacity.
+package station
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/uuid"
+
+	"lanes/internal/execution"
+	"lanes/internal/git"
+	"lanes/internal/home"
+	"lanes/internal/process"
+	"lanes/internal/remote"
+	"lanes/internal/statefile"
+	"lanes/internal/store"
+)
+
+// Station is safe for concurrent use once its repositories are added.
+type Station struct {
+	Home home.Home
+	// Name is the same at each start from this home.
+	Name     string
+	Backends []string
+	// LoseAfter is how long it may be gone before its lanes go to others.
+	LoseAfter time.Duration
+	Slots     *Slots
+	// Repositories are by their ids.
+	Repositories map[string]*Repository
+}
+
+// Repository is one that the station serves.
+type Repository struct {
+	*remote.Remote
+	Locality execution.Locality
+}
+
+// Open gives the station of a home, with no repository yet.
+func Open(h home.Home, host string, capacity int) (*Station, error) {
+	name, err := statefile.Once(filepath.Join(h.Dir, "name.json"), func() (string, error) { return host + "-" + uuid.NewString()[:8], nil })
+	return &Station{Home: h, Name: name, Slots: newSlots(capacity), Repositories: map[string]*Repository{}}, err
+}
+
+// Clone gives the station's own clone of a remote, which fetches what runs need and no more.
+func (s *Station) Clone(ctx context.Context, url string, env process.Env) (*remote.Remote, error) {
+	checkout, err := git.Init(ctx, filepath.Join(s.Home.Dir, "clones", uuid.NewSHA1(uuid.NameSpaceURL, []byte(url)).String()), env)
+	if err != nil {
+		return nil, err
+	}
+	clone, err := remote.Open(ctx, s.Home, checkout, url)
+	if err == nil {
+		clone.Redact = env.Redact
+	}
+	return clone, err
+}
+
+// Serving gives the repository of a run, and refuses any that the station was not told to serve.
+func (s *Station) Serving(key store.Key) (*Repository, error) {
+	repository := s.Repositories[key.Repo]
+	if repository == nil || !store.IsID(key.Run) {
+		return nil, fmt.Errorf("the worker %s does not serve the repository of the run %q", s.Name, key.Run)
+	}
+	return repository, nil
+}
+
+// Held is work that may have processes or a workspace on the station.
+type Held struct {
+	Key store.Key `json:"key"`
+	// Name is a lane's id, or execution.Verification.
+	Name string `json:"name"`
+}
+
+func (s *Station) heldFile(held Held) string {
+	return filepath.Join(s.Home.Dir, "held", uuid.NewSHA1(uuid.NameSpaceOID, fmt.Append(nil, held)).String())
+}
+
+// Hold notes work before it starts, so that it is found again if its run goes on elsewhere.
+func (s *Station) Hold(held Held) error { return statefile.Write(s.heldFile(held), held) }
+
+// Let undoes Hold.
+func (s *Station) Let(held Held) error { return os.RemoveAll(s.heldFile(held)) }
+
+// Holding lists what is held.
+func (s *Station) Holding() (all []Held, err error) {
+	dir := filepath.Dir(s.heldFile(Held{}))
+	names, err := statefile.Names(dir)
+	for _, name := range names {
+		if held, _ := statefile.Read[Held](filepath.Join(dir, name)); held != nil && uuid.Validate(name) == nil { // else it is being written
+			all = append(all, *held)
+		}
+	}
+	return all, err
+}

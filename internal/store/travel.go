@@ -1,0 +1,50 @@
+package store
+
+import (
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// Kind is what a file or folder of a run is to other machines.
+type Kind int
+
+// The kinds.
+const (
+	// Private stays where it was made: secrets, and what only this machine can use.
+	Private Kind = iota
+	// Manifest travels exactly, since its hash is its name.
+	Manifest
+	// Log is a file of a job's step, which only people read elsewhere.
+	Log
+	// State is all else.
+	State
+)
+
+var (
+	privatePath = regexp.MustCompile(`(^|/)(\.|executions/\d+/(env|keys|notifications|checkout\.json)(/|$)|lanes/[^/]+/\d+/_)`)
+	logPath     = regexp.MustCompile(`(^|/)(lanes|verify)/.*/\d+/(state|label|output|stderr)$`)
+)
+
+// KindOf takes a path from the folder of a run, with slashes.
+func KindOf(name string) Kind {
+	switch {
+	case !filepath.IsLocal(name) || privatePath.MatchString(name):
+		return Private
+	case logPath.MatchString(name):
+		return Log
+	case path.Base(path.Dir(name)) == "manifests" && strings.HasSuffix(name, ".json"):
+		return Manifest
+	}
+	return State
+}
+
+// Whole gives the run that travels as one: for a round its loop.
+func (r Run) Whole() Run {
+	id, _ := SplitID(r.ID)
+	return r.Repo.Run(id)
+}
+
+// SyncFile has what this machine last saw of the run on the remote.
+func (r Run) SyncFile() string { return r.Repo.path("sync", r.ID+".json") }
