@@ -2,9 +2,11 @@ package testsuite
 
 import (
 	"bytes"
+	"fmt"
 	"html"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/yuin/goldmark"
@@ -76,4 +78,19 @@ tasks:
 	outsideCode := regexp.MustCompile(`(?s)<code[ >].*?</code>`).ReplaceAllString(page.String(), "")
 	omits(t, outsideCode, "EVIL", "@", "`", "<b>", "<i>", "<h1>")
 	contains(t, outsideCode, "<td>failed (out_of_scope)</td>", "<h3>Lane : failed (out_of_scope)</h3>")
+}
+
+func TestTheReportOfALoopHasItsRoundsAndItsCondition(t *testing.T) {
+	w := newWorld(t)
+	run := w.loop(0, fmt.Sprintf(counting, countTo(2), "echo 1 >> n"), "echo until saw $((6*7)); "+countTo(2))
+	w.lanes("report", "r").exits(0).says("### 2 rounds", "| 1 | failed | `"+string(run.Rounds[0].Commit)+"` | **no** |",
+		"| 2 | success | `"+string(run.Result.Commit)+"` | yes |", "`until` passed", "until saw 42")
+	omits(t, w.lanes("report", "r@2").exits(0).says("Approved with the loop `r`").all(), "Not approved")
+}
+
+func TestTheReportOfATaskHasItsAnswerAndWhatWasLeftUndone(t *testing.T) {
+	w := newWorld(t)
+	w.withPlanner("", strings.Replace(twoReviews, "test-engineer", "oracle", 1))
+	w.record(0, "do", "Look", "--yes", "--id", "r")
+	w.lanes("report", "r").exits(0).says("- Routing: ELIGIBLE", "Not done, for lack of a role: `oracle: ", "### Answer, from `security`")
 }

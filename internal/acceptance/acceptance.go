@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"lanes/internal/record"
+	"lanes/internal/routing"
+	"lanes/internal/store"
 	"lanes/internal/text"
 )
 
@@ -25,7 +27,16 @@ func Markdown(run *record.Run) string {
 		d.block("Notes:")
 		d.verbatim(notes)
 	}
-	d.block("| Lane | Outcome | Attempts | Files | Commit |\n|---|---|---|---|---|")
+	if run.Answer != nil {
+		d.block("### Answer, from %s", code(run.Answer.Lane))
+		d.verbatim(strings.Join(append([]string{run.Answer.Summary}, run.Answer.Details()...), "\n"))
+	}
+	if run.Loop != nil {
+		d.rounds(run)
+	}
+	if len(run.Lanes) > 0 {
+		d.block("| Lane | Outcome | Attempts | Files | Commit |\n|---|---|---|---|---|")
+	}
 	for _, lane := range run.Lanes {
 		commit := "none"
 		if lane.Commit != "" {
@@ -58,15 +69,57 @@ func (d *document) facts(run *record.Run) {
 		d.line("- Uncommitted changes taken in: %s", code(run.Uncommitted))
 	}
 	d.line("- Digest: %s", code(run.Digest))
+	if run.Routing != nil {
+		d.routing(run.Routing)
+	}
 	d.decisions(run)
 	d.line("- Execution %d, ended %s", run.Execution, moment(run.EndedAt))
-	if !run.Confined && run.Approved() {
+	if !run.Confined && (run.Approved() || loopOf(run) != "") {
 		d.line("- The lanes ran unconfined")
 	}
 	if usage := run.Usage; usage.USD != nil {
 		d.line("- Usage: %d input and %d output tokens, %.2f USD", usage.InputTokens, usage.OutputTokens, *usage.USD)
 	} else if usage.InputTokens+usage.OutputTokens > 0 {
 		d.line("- Usage: %d input and %d output tokens", usage.InputTokens, usage.OutputTokens)
+	}
+}
+
+// routing says what was made of a task, and what of it no lane has done.
+func (d *document) routing(routed *record.Routing) {
+	d.line("- Routing: %s, %s", routed.Decision, code(routed.Reason))
+	if routed.Question != "" {
+		d.line("- Open question: %s", code(routed.Question))
+	}
+	for _, task := range routed.Dropped {
+		d.line("- Not done, for lack of a role: %s", code(task))
+	}
+}
+
+// rounds gives the last rounds of a loop and its condition.
+func (d *document) rounds(run *record.Run) {
+	const shown = 50
+	d.block("### %s", text.Count(len(run.Rounds), "round"))
+	if len(run.Rounds) > shown {
+		d.block("These are the last %d.", shown)
+	}
+	if len(run.Rounds) > 0 {
+		d.block("| Round | Status | Commit | Verified |\n|---|---|---|---|")
+	}
+	for _, round := range run.Rounds[max(0, len(run.Rounds)-shown):] {
+		switch {
+		case round.Commit == round.Base:
+			d.line("| %d | %s | no change | |", round.Number, round.Status)
+		case round.Verified:
+			d.line("| %d | %s | %s | yes |", round.Number, round.Status, code(round.Commit))
+		default:
+			d.line("| %d | %s | %s | **no** |", round.Number, round.Status, code(round.Commit))
+		}
+	}
+	if check := run.Loop.Check; check != nil {
+		d.checks([]record.Check{*check})
+	}
+	if len(run.Lanes) > 0 {
+		d.block("The lanes below are those of the last round. The checks on the merged work are those of the round that made the result, if one did.")
 	}
 }
 
@@ -87,9 +140,19 @@ func (d *document) decisions(run *record.Run) {
 		}
 		d.line("- %s by %s at %s%s", verb, code(decision.Actor), moment(decision.At), subject)
 	}
-	if !run.Approved() {
+	if loop := loopOf(run); loop != "" {
+		d.line("- Approved with the loop %s", code(loop))
+	} else if !run.Approved() {
 		d.line("- Not approved")
 	}
+}
+
+// loopOf gives the loop of a round that needed no approval of its own, and else "". A planned round has one, or was refused.
+func loopOf(run *record.Run) string {
+	if loop, round := store.SplitID(run.ID); round > 0 && run.Routing == nil && run.Lane(routing.Planner) == nil {
+		return loop
+	}
+	return ""
 }
 
 func (d *document) landing(run *record.Run) {
