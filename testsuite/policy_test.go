@@ -144,3 +144,19 @@ func TestUnderPinnedKeysOnlyAFreshSignatureApproves(t *testing.T) {
 	w.env = keyless
 	w.lanes("land", "r").exits(1).says("has none of its keys")
 }
+
+func TestAPolicyCanForbidTheRetryOfAnyFailure(t *testing.T) {
+	for name, tasks := range map[string]string{
+		"verification": `[{id: a, run: mark start; touch bad, files_in_scope: bad, acceptance: "true"}]`,
+		"review":       `[{id: a, run: mark start; touch a, files_in_scope: a, acceptance: "true"}, {id: b, role: reviewer, run: "false", depends_on: a}]`,
+		"timeout":      `[{id: a, run: mark start; await never, timeout: 2s, files_in_scope: a, acceptance: "true"}]`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.withPolicy(false, func(l *policy.Limits) { l.MaxSameFailureRetries = 1 })
+			w.run(1, "goal: Fail\nverify: test ! -e bad\ntasks: "+tasks)
+			contains(t, w.record(1, "retry", "r").Detail, "limit_reached:same_failure_retries=1")
+			equal(t, "starts", len(w.marked("start")), 1)
+		})
+	}
+}

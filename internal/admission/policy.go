@@ -50,7 +50,7 @@ func (w *Warden) metrics(ask Ask, now tally) policy.Metrics {
 	if task := ask.Task; task != nil {
 		delete(attempts, attempt{task.ID, ask.Attempt}) // it goes on after a crash or a limit, and is no further child
 		last := attempts[attempt{task.ID, ask.Attempt - 1}]
-		for n := ask.Attempt - 1; last.Status == record.LaneFailed && attempts[attempt{task.ID, n}].Reason == last.Reason; n-- {
+		for n := ask.Attempt - 1; isOwnFailure(last) && attempts[attempt{task.ID, n}].Reason == last.Reason; n-- {
 			m.SameFailureRetries++
 		}
 		packet := slices.Concat([]string{task.Summary(), w.manifest.Packets[task.TaskPacket]}, task.SuccessCriteria, task.Acceptance, w.manifest.Plan.Decided)
@@ -61,6 +61,11 @@ func (w *Warden) metrics(ask Ask, now tally) policy.Metrics {
 	}
 	m.ChildrenSpawned = int64(len(attempts))
 	return m
+}
+
+// isOwnFailure is false of an attempt that is only redone because work that it builds on was.
+func isOwnFailure(o record.Outcome) bool {
+	return (o.Status == record.LaneFailed || o.Status == record.LaneTimedOut) && o.Reason != "" && o.Reason != record.Dependency
 }
 
 // AdmitRound gives why a loop that has spent so much may begin no further round, or nil.

@@ -51,7 +51,8 @@ func (w *Warden) Refresh(worker string) error {
 	}
 	all, err := w.store.Run.AllLaunches()
 	halt, haltErr := w.store.Halt()
-	if err := errors.Join(err, haltErr); err != nil {
+	previous, previousErr := w.store.Previous()
+	if err := errors.Join(err, haltErr, previousErr); err != nil {
 		return err
 	}
 	w.mu.Lock()
@@ -64,9 +65,28 @@ func (w *Warden) Refresh(worker string) error {
 			}
 		}
 	}
+	if previous != nil {
+		w.noteRejections(previous)
+	}
 	w.takeHalt(halt)
 	w.wake()
 	return nil
+}
+
+// noteRejections fails the launches that passed their own checks and that a review or the merge then left out. Only the record says so.
+func (w *Warden) noteRejections(previous *record.Run) {
+	for _, lane := range previous.Lanes {
+		for i, told := range lane.Launches {
+			if i == len(lane.Launches)-1 && told.Status == record.LaneSuccess && !lane.AwaitsMerge {
+				told.Outcome = lane.Outcome
+			}
+			id := launchID{lane.ID, told.Number}
+			if launch := w.launches[id]; launch.Status == record.LaneSuccess && isOwnFailure(told.Outcome) {
+				launch.Outcome = told.Outcome
+				w.launches[id] = launch
+			}
+		}
+	}
 }
 
 func (w *Warden) isOn() bool {
