@@ -160,3 +160,18 @@ func TestAPolicyCanForbidTheRetryOfAnyFailure(t *testing.T) {
 		})
 	}
 }
+
+func TestALaneMayStillCorrectItsReportOnceTheChildrenAreSpent(t *testing.T) {
+	w := newWorld(t)
+	w.withPolicy(false, func(l *policy.Limits) { l.MaxChildrenPerParent = 2 })
+	w.withStandIn(`echo 1 > a; mark running; await go; if test $launch = 2; then report success; else report finished; fi`)
+	w.run(0, agents("a")+spendsTheChildren, "--detach")
+	w.awaitLane("r", "third", record.LaneSkipped)
+	w.release("go")
+	equal(t, "outcomes", outcomes(w.record(1, "wait", "r")), map[string]string{"a": "success", "second": "success", "third": "skipped policy"})
+}
+
+const spendsTheChildren = `
+  - {id: second, role: code-mapper, run: await running}
+  - {id: third, role: code-mapper, run: "true", depends_on: second}
+`

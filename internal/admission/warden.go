@@ -137,12 +137,14 @@ func (w *Warden) try(ask Ask) (grant Grant, wait <-chan struct{}, err error) {
 	delete(w.launches, id) // from a try that a fault cut short
 	now, full := w.tally(ask.Since), false
 	halt := overBudget(w.manifest.Plan.Budget, now.Spent)
-	if w.halt == nil && halt == nil {
+	// A total of children that is spent keeps out only new attempts.
+	goesOn := w.halt != nil && !w.halt.StopsLanes && w.launches[launchID{ask.Task.ID, ask.Launch - 1}].Attempt == ask.Attempt
+	if (w.halt == nil || goesOn) && halt == nil {
 		if halt, full, err = w.evaluate(w.metrics(ask, now)); err != nil {
 			return grant, nil, err
 		}
 	}
-	if err := w.setHalt(halt); err != nil || w.halt != nil {
+	if err := w.setHalt(halt); err != nil || halt != nil || w.halt != nil && !goesOn {
 		return Grant{Halt: w.halt}, nil, err
 	}
 	if ask.Metered && w.manifest.Plan.Budget.USD > 0 {
