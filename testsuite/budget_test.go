@@ -62,3 +62,14 @@ func TestClaudeCodeLanesShareABudgetInDollars(t *testing.T) {
 		t.Errorf("launches %v, outcomes %v", statuses, outcomes(run))
 	}
 }
+
+func TestAParkedLaneDoesNotOutwaitASpentBudget(t *testing.T) {
+	w := newWorld(t)
+	w.settings("backends: {mine: {command: 'mark running; await go; touch b; echo ''{\"usage\": {\"input_tokens\": 500}}'' > $LANES_REPORT', prices: {input: 1, output: 1}}}")
+	w.withStandIn(`await running; limit 7200`)
+	w.run(0, agents("a")+"  - {id: b, backend: mine, description: Work., files_in_scope: b, acceptance: 'true'}\nbudget: {tokens: 100}\n", "--detach")
+	w.eventually("a to be parked", func() bool { return !w.record(0, "status", "r").Lane("a").ResumeAt.IsZero() })
+	w.release("go")
+	run := w.record(1, "wait", "r")
+	equal(t, "the ending", []any{run.Status, outcomes(run)}, []any{record.RunBudgetExhausted, map[string]string{"a": "cancelled budget", "b": "success"}})
+}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -175,3 +176,15 @@ const spendsTheChildren = `
   - {id: second, role: code-mapper, run: await running}
   - {id: third, role: code-mapper, run: "true", depends_on: second}
 `
+
+func TestAParkedLaneGoesOnThoughTheChildrenAreSpent(t *testing.T) {
+	w := newWorld(t)
+	w.withPolicy(false, func(l *policy.Limits) { l.MaxChildrenPerParent = 2 })
+	w.withStandIn(`echo 1 > a; test $launch = 2 || limit 6; report success`)
+	w.run(0, agents("a")+spendsTheChildren, "--detach")
+	w.eventually("a's limit", func() bool {
+		return slices.Contains(launchStatuses(w.record(0, "status", "r").Lane("a")), record.LaunchLimited)
+	})
+	w.release("running")
+	equal(t, "outcomes", outcomes(w.record(1, "wait", "r")), map[string]string{"a": "success", "second": "success", "third": "skipped policy"})
+}

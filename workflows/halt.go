@@ -50,6 +50,14 @@ func (r *run) halt(ctx workflow.Context, reason record.Reason) {
 			r.schedule.decide(lane, record.Outcome{Status: record.LaneCancelled, Reason: reason})
 		}
 	}
+}
+
+// stopParked ends the lanes that wait for a limit, if there is a reason. They have no process, so the worker cannot tell them.
+func (r *run) stopParked(ctx workflow.Context, reason record.Reason) {
+	if reason == "" || r.schedule.parked.None() {
+		return
+	}
+	r.halt(ctx, reason)
 	for _, lane := range r.plan.Graph.InOrder(&r.schedule.parked) {
 		r.signalLane(ctx, lane, stopSignal)
 	}

@@ -69,7 +69,7 @@ func Lane(ctx workflow.Context, input LaneInput) (record.LaneState, error) {
 		a.next.Launch.Attempt, a.next.Launch.Lost, a.next.MayRetry = a.next.Launch.Attempt+1, nil, used < input.Allowed
 		failed := state
 		if state = a.attempt(ctx); used > 1 && state.Halt != "" && state.Launches == failed.Launches { // its last failure stands
-			failed.Halt = state.Halt
+			failed.Halt, failed.StopsAll = state.Halt, state.StopsAll
 			state = failed
 		}
 		if state.Succeeded() || !a.next.MayRetry || a.stopped || !repairable(state) {

@@ -180,6 +180,7 @@ func (r *run) startLane(ctx workflow.Context, lane int) {
 		if r.schedule.end(lane, state); state.Halt != "" {
 			r.halt(ctx, state.Halt)
 		}
+		r.stopParked(ctx, state.StopsAll)
 		r.awaitVerdict(ctx, lane)
 	})
 }

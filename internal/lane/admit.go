@@ -40,3 +40,11 @@ func (l *launch) stopped() record.Outcome {
 	}
 	return outcome
 }
+
+// stopsAll gives the reason if a budget or a policy has stopped all lanes.
+func (l *launch) stopsAll() record.Reason {
+	if halt := l.x.Warden.Halted(); halt != nil {
+		return halt.Reason
+	}
+	return ""
+}

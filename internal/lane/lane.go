@@ -91,6 +91,7 @@ func Run(ctx context.Context, x *execution.Execution, request Request) (record.L
 	unbegun := record.LaneState{Outcome: cancelled, Launches: request.Number - 1, Attempts: request.Attempt - 1}
 	if halt, halted := errors.AsType[haltError](err); halted {
 		unbegun.Outcome, unbegun.Halt = record.Outcome{Status: record.LaneSkipped, Reason: halt.Reason}, halt.Reason
+		unbegun.StopsAll = l.stopsAll()
 		return unbegun, l.workspace.Release()
 	} else if errors.Is(err, execution.ErrStopped) {
 		return unbegun, l.workspace.Release()
@@ -112,7 +113,7 @@ func (l *launch) conclude() (record.LaneState, error) {
 	} else if l.state.Status.GoesOn() {
 		return state, nil
 	}
-	if l.state.Status == record.LaneCancelled {
+	if state.StopsAll = l.stopsAll(); l.state.Status == record.LaneCancelled {
 		state.Halt = l.state.Reason
 	}
 	if own := l.state.Work.Report; own != nil && l.task.Role.Reviews {

@@ -57,6 +57,8 @@ type LaneState struct {
 	AwaitsMerge bool `json:"awaits_merge,omitempty"`
 	// Halt is set if a budget or a policy has stopped the lane, or kept it from a further attempt.
 	Halt Reason `json:"halt,omitempty"`
+	// StopsAll is set if one of them had stopped all lanes by the time this one ended, however it did.
+	StopsAll Reason `json:"stops_all,omitempty"`
 	// ResumeAt is when a lane that has met a limit goes on.
 	ResumeAt time.Time `json:"resume_at,omitzero"`
 }
