@@ -189,3 +189,11 @@ func memoryOf(pid int) float64 {
 	_, rest, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)))), "RssAnon:")
 	return must(strconv.ParseFloat(strings.Fields(rest)[0], 64)) / 1024
 }
+
+func TestALoopWhoseAgentTellsNoSpendingStillHasABound(t *testing.T) {
+	w := newWorld(t)
+	w.settings("backend: mine\nbackends: {mine: {command: echo 1 >> n, prices: {input: 1, output: 1}}}")
+	run := w.loop(1, agents("n"), countTo(12), "--budget-usd", "5")
+	equal(t, "the ending", roundsOf(run)[9:], []string{"success true", "partial by max_rounds"})
+	contains(t, run.Detail, "no spending")
+}

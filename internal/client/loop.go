@@ -8,15 +8,13 @@ import (
 	"slices"
 	"time"
 
+	"lanes/internal/loop"
 	"lanes/internal/plan"
 	"lanes/internal/preflight"
 	"lanes/internal/record"
 	"lanes/internal/routing"
 	"lanes/internal/scope"
 )
-
-// defaultRounds bounds a loop that has no other bound.
-const defaultRounds = 10
 
 // LoopRequest asks for rounds of a plan, or of a task that is planned afresh for each.
 type LoopRequest struct {
@@ -47,7 +45,7 @@ func (c *Client) SubmitLoop(ctx context.Context, request LoopRequest) (*Submitte
 		p, terms := resolution.Manifest.Plan, &preflight.Loop{Until: until, MaxRounds: request.MaxRounds, Every: request.Every}
 		spends := slices.ContainsFunc(p.Tasks, func(t plan.Task) bool { return !t.IsCommand() })
 		if p.Budget.Time == 0 && (!spends || p.Budget == plan.Budget{}) {
-			terms.MaxRounds = cmp.Or(terms.MaxRounds, defaultRounds)
+			terms.MaxRounds = cmp.Or(terms.MaxRounds, loop.DefaultRounds)
 		}
 		resolution.Manifest.Loop = terms
 		return resolution, nil
@@ -93,18 +91,18 @@ func (r *Run) round(number int) *Run {
 }
 
 // addOpenRound shows the round that is under way as part of the loop.
-func (r *Run) addOpenRound(ctx context.Context, loop *record.Run, number int) error {
+func (r *Run) addOpenRound(ctx context.Context, whole *record.Run, number int) error {
 	if r.openRound == nil || r.openRound.execution.Run.RoundNumber() != number {
 		r.openRound = r.round(number)
 	}
 	now, err := r.openRound.Record(ctx)
-	if err != nil || len(loop.Rounds) >= number {
+	if err != nil || len(whole.Rounds) >= number {
 		return err
 	}
-	loop.Rounds = append(loop.Rounds, record.Round{Number: number, ID: now.ID, Status: now.Status, Base: now.Base, Usage: now.Usage})
-	loop.Lanes, loop.Unverified, loop.Usage = now.Lanes, nil, loop.Usage.Plus(now.Usage)
+	whole.Rounds = append(whole.Rounds, record.Round{Number: number, ID: now.ID, Status: now.Status, Base: now.Base, Usage: now.Usage})
+	whole.Lanes, whole.Unverified, whole.Usage = now.Lanes, nil, whole.Usage.Plus(now.Usage)
 	if now.Status == record.RunWaiting {
-		loop.Status = now.Status
+		whole.Status = now.Status
 	}
 	return nil
 }

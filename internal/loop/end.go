@@ -14,6 +14,9 @@ import (
 	"lanes/internal/text"
 )
 
+// DefaultRounds bounds a loop that has no other bound.
+const DefaultRounds = 10
+
 // maxIdle rounds in a row that bring nothing new end a loop.
 const maxIdle = 2
 
@@ -123,7 +126,16 @@ func applyRules(x *execution.Execution, state *store.LoopState, ended *record.Ru
 			stop(record.StopNoProgress, "Stopped for lack of progress: %d rounds in a row left the files unchanged, or as an earlier round had them.", maxIdle)
 		case state.Number == x.Manifest.Loop.MaxRounds:
 			stop(record.StopMaxRounds, "Stopped at the limit of %s.", text.Count(state.Number, "round"))
+		case state.Number >= DefaultRounds && isUnbounded(x, state.Usage):
+			stop(record.StopMaxRounds, "Stopped after %s: the last told of no spending, so the budget bounds nothing. --max-rounds allows more.", text.Count(state.Number, "round"))
 		}
 	}
 	return nil
+}
+
+// isUnbounded reports whether only spending bounds the loop, and rounds with this usage would never get there.
+func isUnbounded(x *execution.Execution, round record.Usage) bool {
+	budget := x.Plan.Budget
+	counts := budget.Tokens > 0 && round.Tokens() > 0 || budget.USD > 0 && (round.USD == nil && round.Tokens() > 0 || round.USD != nil && *round.USD > 0)
+	return x.Manifest.Loop.MaxRounds == 0 && budget.Time == 0 && !counts
 }
