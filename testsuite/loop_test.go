@@ -3,6 +3,7 @@ package testsuite
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -196,4 +197,22 @@ func TestALoopWhoseAgentTellsNoSpendingStillHasABound(t *testing.T) {
 	run := w.loop(1, agents("n"), countTo(12), "--budget-usd", "5")
 	equal(t, "the ending", roundsOf(run)[9:], []string{"success true", "partial by max_rounds"})
 	contains(t, run.Detail, "no spending")
+}
+
+func TestALoopOfATaskKeepsToTheRulesOfATask(t *testing.T) {
+	w := newWorld(t)
+	w.writeAt(filepath.Join(w.marks, "draft"), strings.ReplaceAll(`,"show_first": true, `+oneWriter, "\n", ""))
+	w.withStandIn(`case $LANES_LANE in _planner) report success "$(cat $MARKS/draft)";; *) echo 1 > a; report success;; esac`)
+	loop := func(id, task string, more ...string) *invocation {
+		return w.lanes(append([]string{"loop", "--task", task, "--until", "test -s a", "--scope", "a", "--id", id}, more...)...)
+	}
+	loop("nested", "delegation_context: delegated-subagent; write a", "--yes").exits(2).says("delegates no further")
+
+	w.settings("delegation_policy: never")
+	loop("alone", "Write a", "--yes").exits(0).says("`primary-agent`")
+	equal(t, "launches", w.marked("launches"), []string{"task new"})
+
+	w.settings("delegation_policy: auto")
+	loop("shown", "Write a, but show me first").exits(3).says("lanes approve shown")
+	equal(t, "launches", w.marked("launches"), []string{"task new", "_planner new"})
 }

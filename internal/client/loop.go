@@ -14,6 +14,7 @@ import (
 	"lanes/internal/record"
 	"lanes/internal/routing"
 	"lanes/internal/scope"
+	"lanes/internal/settings"
 )
 
 // LoopRequest asks for rounds of a plan, or of a task that is planned afresh for each.
@@ -78,6 +79,15 @@ func (c *Client) resolveEnvelope(root string, request LoopRequest, until string)
 		} else if !slices.Contains(task.Envelope.Checks, command) {
 			task.Envelope.Checks = append(task.Envelope.Checks, command)
 		}
+	}
+	routed, err := task.Preflight(routing.Facts{OptedOut: c.Settings.DelegationPolicy == settings.Never})
+	switch {
+	case err != nil:
+		return nil, err
+	case routed != nil && routed.Plan == "":
+		return nil, errors.New(routed.Reason)
+	case routed != nil: // one lane does it all, so there is nothing to plan
+		return c.resolveToRun(PlanRequest{Text: routed.Plan, Budget: request.Plan.Budget}, root)
 	}
 	resolution := preflight.ResolveTask(task, root, c.env, c.Settings)
 	p, project := resolution.Manifest.Plan, task.Defaults.Project

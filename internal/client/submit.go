@@ -197,7 +197,7 @@ func (c *Client) draft(ctx context.Context, request RunRequest, resolve resolver
 	}
 	s.Start, s.Target, s.Land, s.Notes = head, branch, request.Land, resolution.Notes
 	if d.manifest.Loop != nil && d.manifest.Task != nil {
-		s.RoundPlanning = &store.Planning{Settings: c.Settings, Approval: &record.Authorization{Choice: record.Approve, Actor: "the approval of the loop"}}
+		s.RoundPlanning = &store.Planning{Settings: c.Settings, Stored: !request.Yes, Approval: &record.Authorization{Choice: record.Approve, Actor: "the approval of the loop"}}
 	}
 	if d.encoded, err = s.Begin(d.manifest); err != nil {
 		return nil, err

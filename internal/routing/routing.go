@@ -120,6 +120,9 @@ func (r *Request) planAlone(routing *record.Routing) error {
 		if task.Edits, task.FilesInScope, task.Acceptance = plan.EditsOptional, []string{"**"}, r.Verify(); task.Acceptance == nil {
 			return fmt.Errorf("nothing would check the work; pass --verify, write a `verify` into %s with `lanes init`, or pass --read-only", plan.ProjectFile)
 		}
+		if r.Envelope != nil {
+			task.FilesInScope = r.Envelope.Scope.Strings()
+		}
 	}
 	p, err := r.parse(plan.File{Goal: r.Text, Tasks: []plan.FileTask{task}})
 	if err != nil {
