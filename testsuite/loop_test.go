@@ -216,3 +216,18 @@ func TestALoopOfATaskKeepsToTheRulesOfATask(t *testing.T) {
 	loop("shown", "Write a, but show me first").exits(3).says("lanes approve shown")
 	equal(t, "launches", w.marked("launches"), []string{"task new", "_planner new"})
 }
+
+func TestTheTimeOfARoundsPlannerCountsAgainstItsLanes(t *testing.T) {
+	w := newWorld(t)
+	w.withPlanner("mark planning; await go", oneWriter)
+	w.record(0, "loop", "--task", "Write a", "--until", "test -s a", "--yes", "--id", "r", "--detach")
+	w.awaitMarks("planning", 1)
+	elapsed := func(id string) float64 { return w.record(0, "status", id).ElapsedSeconds }
+	planned := elapsed("r") + 3
+	w.eventually("the planner to take its time", func() bool { return elapsed("r") > planned })
+	w.release("go")
+	w.record(0, "wait", "r")
+	if got := elapsed("r@1"); got < 3 {
+		t.Errorf("the round's clock is at %.1f s after 3 s of planning", got)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"lanes/internal/execution"
 	"lanes/internal/git"
@@ -77,6 +78,9 @@ func submit(ctx context.Context, x *execution.Execution, routed *record.Routing)
 	}
 	next := *x.Submission
 	next.Planning, next.Notes = nil, resolution.Notes
+	if next.LoopStart != "" { // the loop's clock has run on
+		next.Earlier.Time += time.Since(next.CreatedAt)
+	}
 	if resolution.Manifest.Uncommitted == "" {
 		next.Start = x.Manifest.Base
 	}
