@@ -188,3 +188,14 @@ func TestAParkedLaneGoesOnThoughTheChildrenAreSpent(t *testing.T) {
 	w.release("running")
 	equal(t, "outcomes", outcomes(w.record(1, "wait", "r")), map[string]string{"a": "success", "second": "success", "third": "skipped policy"})
 }
+
+func TestMCPAsksNoQuestionWhoseAnswerItCouldNotSign(t *testing.T) {
+	w := newWorld(t)
+	w.withPolicy(true, func(*policy.Limits) {})
+	willing := hostOptions{ClientOptions: answering(with(chooses("approve")))}
+	w.host(willing).calls("submit_plan", arguments{"plan": markingPlan, "id": "r"}, "signed with a key", "`lanes approve r`")
+	w.setenv(policy.KeysVariable + `={"me": "` + secret + `"}`)
+	w.host(willing).calls("wait", theRun, "➡️ Dispatch:")
+	w.release("go")
+	equal(t, "who approved", w.record(0, "wait", "r").Decisions[0].Actor, "human:me")
+}

@@ -58,3 +58,12 @@ func (s *Submitted) approveSigned(ctx context.Context, approval *record.Authoriz
 	s.Waiting = err == nil && now.AwaitsAuthorization()
 	return err
 }
+
+// CanApprove is false if a policy wants a signature for which this client has no key.
+func (r *Run) CanApprove() bool {
+	_, submission, err := r.Submitted()
+	if err == nil {
+		_, _, err = r.client.sign(submission.Policies, r.execution.Key().Gate("", 0), submission.Digest, "Trial")
+	}
+	return err == nil
+}

@@ -39,7 +39,7 @@ func (c *call) ask(ctx context.Context, run *client.Run) error {
 		return err
 	}
 	form := formFor(receipt)
-	if !c.hostHasForms() || len(form.Message) > maxQuestion {
+	if !c.hostHasForms() || len(form.Message) > maxQuestion || !run.CanApprove() {
 		c.leaveToTerminal(receipt)
 		return nil
 	}
