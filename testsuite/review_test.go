@@ -197,3 +197,11 @@ tasks:
 `)
 	contains(t, w.brief("a"), "- Sort by created_at", "> saw $SORT_KEY now")
 }
+
+func TestAFailOnWorkThatIsLandedSaysSo(t *testing.T) {
+	w := newWorld(t)
+	w.withStandIn(`case $LANES_LANE$launch in a*) echo 1 > a; report success;; review1) report success ',"verdict":"PASS"';; *) report success ',"verdict":"FAIL"';; esac`)
+	w.run(0, agents("a")+"  - {id: review, role: reviewer, description: Judge., depends_on: a}\n", "--land")
+	w.lanes("followup", "r", "review", "Look again.").exits(1).says("was landed on main", "takes nothing back")
+	equal(t, "main", w.files("main"), []string{"README.md", "a"})
+}

@@ -122,6 +122,10 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 	if run.Warnings, err = e.Warnings(); err != nil {
 		return nil, err
 	}
+	if landing := run.Landing; progress.Withdrawn && landing != nil && landing.Landed {
+		run.Warnings = append(run.Warnings, fmt.Sprintf(
+			"A reviewer has failed work that was in a result, and this run was landed on %s as %s. Lanes takes nothing back from there.", landing.Branch, landing.Commit.Short()))
+	}
 	before := make(map[string]record.Lane, len(previous.Lanes))
 	for _, lane := range previous.Lanes {
 		before[lane.ID] = lane
