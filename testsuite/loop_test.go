@@ -231,3 +231,10 @@ func TestTheTimeOfARoundsPlannerCountsAgainstItsLanes(t *testing.T) {
 		t.Errorf("the round's clock is at %.1f s after 3 s of planning", got)
 	}
 }
+
+func TestALoopOfOneUnplannedLaneKeepsItsPartialProgress(t *testing.T) {
+	w := newWorld(t)
+	w.settings("delegation_policy: never\nbackend: mine\nbackends: {mine: {command: echo 1 >> n}}")
+	run := w.record(0, "loop", "--task", "Count", "--until", countTo(2), "--yes")
+	equal(t, "rounds", roundsOf(run), []string{"failed false", "success true", "success by until"})
+}

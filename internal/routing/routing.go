@@ -121,7 +121,8 @@ func (r *Request) planAlone(routing *record.Routing) error {
 			return fmt.Errorf("nothing would check the work; pass --verify, write a `verify` into %s with `lanes init`, or pass --read-only", plan.ProjectFile)
 		}
 		if r.Envelope != nil {
-			task.FilesInScope = r.Envelope.Scope.Strings()
+			// A failed acceptance would drop a round's partial progress. The merge is verified all the same.
+			task.FilesInScope, task.Acceptance = r.Envelope.Scope.Strings(), []string{"true"}
 		}
 	}
 	p, err := r.parse(plan.File{Goal: r.Text, Tasks: []plan.FileTask{task}})
