@@ -40,6 +40,8 @@ func (r *Request) Judge(answer []byte) (*record.Routing, error) {
 		d.Tasks[0].Role, d.Tasks[0].Description = role.Primary, r.Text
 	case len(d.Tasks) == 0:
 		return nil, errors.New("ELIGIBLE takes at least one task")
+	case slices.ContainsFunc(d.Tasks, func(t draftTask) bool { return t.Role == "" }): // a slip, and no role that is missing
+		return nil, errors.New("each task takes a role")
 	}
 	var lack error
 	if routing.Dropped, lack = d.dropMissing(r.Defaults.Project.Roles); lack != nil && r.Host.IsRoot {

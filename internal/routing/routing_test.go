@@ -79,6 +79,7 @@ func TestBadDraftsAreRefusedWithTheirFault(t *testing.T) {
 		"it is not the JSON object":            "I would use a reviewer.",
 		`its decision is "BYPASS"`:             `{"decision": "BYPASS"}`,
 		"at least one task":                    eligible(),
+		"each task takes a role":               eligible(task("a", "reviewer"), task("b", "")),
 		"exactly one task":                     `{"decision": "ROOT_ONLY"}`,
 		"the scopes of a and b can overlap":    eligible(task("a", "minion"), task("b", "minion", `"files_in_scope": ["a/x.go"]`)),
 		"it has 5 lanes":                       eligible(many(5, "code-mapper")...),
