@@ -8,11 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"lanes/internal/home"
 	"lanes/internal/policy"
 	"lanes/internal/record"
+	"lanes/internal/store"
 	"lanes/workflows"
 )
 
@@ -198,4 +201,25 @@ func TestMCPAsksNoQuestionWhoseAnswerItCouldNotSign(t *testing.T) {
 	w.host(willing).calls("wait", theRun, "➡️ Dispatch:")
 	w.release("go")
 	equal(t, "who approved", w.record(0, "wait", "r").Decisions[0].Actor, "human:me")
+}
+
+func TestTheKeyOfAnApprovalThatWasKilledIsNotLeftOnDisk(t *testing.T) {
+	w := newWorld(t)
+	p, keys := must(policy.Read(w.withPolicy(true, func(*policy.Limits) {}))), policy.Keys{"me": secret}
+	run := w.record(3, "run", w.plan(markingPlan), "--id", "r")
+	// This is what `lanes approve` does before it waits for the decision.
+	signed := new(must(p.Sign(keys, run.Gate, policy.Approve, run.Digest, "Why.", time.Now())))
+	stored := store.Open(home.Home{Dir: w.state}, store.Key{Repo: strings.TrimSpace(w.read(".git/lanes-id")), Run: "r", Execution: 1})
+	must(stored.LendKey(signed, keys))
+	send := func(want record.Effect) {
+		signal := record.Authorization{Digest: run.Digest, Choice: record.Approve, Signed: signed}
+		check(t, w.temporal().SignalWorkflow(t.Context(), w.workflowID("r", 1), "", workflows.AuthorizeSignal, signal))
+		before := len(run.Decisions)
+		w.eventually("the decision", func() bool { run = w.record(0, "status", "r"); return len(run.Decisions) > before })
+		equal(t, "its effect, and the keys on disk", []any{run.Decisions[before].Effect, len(must(stored.LentKeys(signed)))}, []any{want, 0})
+	}
+	send(record.Accepted)
+	send(record.Repeated) // as when a crash has the check repeated
+	w.release("go")
+	w.record(0, "wait", "r")
 }

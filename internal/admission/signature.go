@@ -16,6 +16,19 @@ func (w *Warden) CheckSignature(approval record.Authorization, own policy.Keys) 
 	if approval.Signed == nil {
 		return "the policy takes only a signed approval", nil
 	}
+	// That command may be dead by now, so its key is not left for it to take back. A repeat of this step goes by the mark.
+	if !w.store.IsChecked(approval) {
+		if fault, err = w.checkSignature(approval, own); fault == "" && err == nil {
+			err = w.store.MarkChecked(approval)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return fault, w.store.DropKey(approval.Signed)
+}
+
+func (w *Warden) checkSignature(approval record.Authorization, own policy.Keys) (fault string, err error) {
 	keys, err := w.store.LentKeys(approval.Signed)
 	if err != nil {
 		return "", err

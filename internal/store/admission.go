@@ -3,6 +3,7 @@ package store
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"os"
 	"strconv"
@@ -88,10 +89,10 @@ func (e Execution) keysFile(signed *policy.Signed) string {
 }
 
 // LendKey hands the engine the secret that it needs to check one signature, outside
-// Temporal's history. It is gone once takeBack is called or the execution has ended.
+// Temporal's history. It is gone once that is checked, takeBack is called or the execution has ended.
 func (e Execution) LendKey(signed *policy.Signed, keys policy.Keys) (takeBack func(), err error) {
 	path, id := e.keysFile(signed), signed.Authorization.KeyID
-	return func() { _ = os.Remove(path) }, statefile.Write(path, map[string]string{id: keys[id]})
+	return func() { _ = e.DropKey(signed) }, statefile.Write(path, map[string]string{id: keys[id]})
 }
 
 // LentKeys gives what LendKey stored for a signature, which may be nothing.
@@ -101,4 +102,23 @@ func (e Execution) LentKeys(signed *policy.Signed) (policy.Keys, error) {
 		return policy.Keys{}, err
 	}
 	return *keys, nil
+}
+
+// DropKey removes what LendKey stored for a signature.
+func (e Execution) DropKey(signed *policy.Signed) error { return os.RemoveAll(e.keysFile(signed)) }
+
+func (e Execution) checkedFile(approval record.Authorization) string {
+	encoded, _ := json.Marshal(approval) // it has come as JSON
+	name := sha256.Sum256(encoded)
+	return e.path("checked", hex.EncodeToString(name[:]))
+}
+
+// MarkChecked notes that the signature of this very approval is valid.
+func (e Execution) MarkChecked(approval record.Authorization) error {
+	return statefile.WriteBytes(e.checkedFile(approval), nil)
+}
+
+// IsChecked reports whether MarkChecked was called.
+func (e Execution) IsChecked(approval record.Authorization) bool {
+	return statefile.Exists(e.checkedFile(approval))
 }
