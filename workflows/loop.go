@@ -37,8 +37,8 @@ func Loop(ctx workflow.Context, input LoopInput) error {
 	goesOn, err := r.takeTurn(ctx, input.Carried == nil)
 	if goesOn {
 		// A signal that has come is acted on, or it would be lost with this history.
-		cancels := workflow.GetSignalChannel(ctx, CancelSignal)
-		err = workflow.Await(ctx, func() bool { return cancels.Len() == 0 })
+		cancels, decisions := workflow.GetSignalChannel(ctx, CancelSignal), workflow.GetSignalChannel(ctx, AuthorizeSignal)
+		err = workflow.Await(ctx, func() bool { return cancels.Len() == 0 && decisions.Len() == 0 && !r.progress.Checking })
 	}
 	if goesOn && err == nil && r.progress.CutShort == "" {
 		return workflow.NewContinueAsNewError(ctx, Loop, LoopInput{RunInput: r.input, Carried: &Carried{Progress: r.progress, Plan: r.plan}})
