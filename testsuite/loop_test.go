@@ -238,3 +238,13 @@ func TestALoopOfOneUnplannedLaneKeepsItsPartialProgress(t *testing.T) {
 	run := w.record(0, "loop", "--task", "Count", "--until", countTo(2), "--yes")
 	equal(t, "rounds", roundsOf(run), []string{"failed false", "success true", "success by until"})
 }
+
+func TestMCPAsksAboutARoundThatGoesBeyondItsEnvelope(t *testing.T) {
+	w := newWorld(t)
+	w.withPlanner("", oneWriter)
+	w.record(3, "loop", "--task", "Write a", "--until", "test -s a", "--scope", "b", "--yes", "--id", "r")
+	w.host(hostOptions{}).calls("wait", theRun, "beyond what was approved", "Nothing has started")
+	willing := w.host(hostOptions{ClientOptions: answering(with(chooses("approve")))})
+	willing.calls("wait", theRun, "➡️ Dispatch:", "call wait with the run r.")
+	willing.calls("wait", theRun, "Loop r: success")
+}

@@ -87,6 +87,12 @@ func (c *call) wait(ctx context.Context, in waitArguments) error {
 		return err
 	} else if now.AwaitsAuthorization() {
 		return c.ask(ctx, run)
+	} else if now.Loop != nil && now.Status == record.RunWaiting {
+		if round, open, err := run.Working(ctx); err != nil {
+			return err
+		} else if open.AwaitsAuthorization() {
+			return c.ask(ctx, round)
+		}
 	}
 	c.showRun(now)
 	return nil

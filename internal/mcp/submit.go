@@ -12,6 +12,7 @@ import (
 	"lanes/internal/plan"
 	"lanes/internal/record"
 	"lanes/internal/routing"
+	"lanes/internal/store"
 	"lanes/internal/view"
 )
 
@@ -156,7 +157,8 @@ func (c *call) announce(ctx context.Context, submitted *client.Submitted) error 
 
 func (c *call) showDispatch(receipt view.Receipt) {
 	c.showReceipt(receipt, receipt.Statement())
-	c.Say("\nShow the user this receipt, then call wait with the run %s.", receipt.Run)
+	whole, _ := store.SplitID(receipt.Run) // of a round, it is the loop that is waited for
+	c.Say("\nShow the user this receipt, then call wait with the run %s.", whole)
 }
 
 func (c *call) showReceipt(receipt view.Receipt, last string) {
