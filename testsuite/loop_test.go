@@ -138,7 +138,7 @@ func TestARoundOfATaskWaitsOnlyIfItGoesBeyondTheEnvelope(t *testing.T) {
 	contains(t, w.brief("_planner"), "This is round 2", "approved writing to a")
 	w.lanes("approve", "r").exits(0).says("beyond what was approved for the loop: a may write a, b")
 	w.lanes("wait", "r").exits(3).says("lanes approve r")
-	w.lanes("approve", "r").exits(0).says("a runs `mark own`")
+	w.lanes("approve", "r").exits(0).says("a runs `mark own`", "`lanes wait r`")
 	run := w.record(0, "wait", "r")
 	equal(t, "tokens, and the context", []any{run.Usage.InputTokens, run.Lanes[0].Context.Used, run.Lanes[0].Context.Disposition}, []any{int64(60), recall.Handoff, recall.Applied})
 	w.awaitMarks("notified", 3)
@@ -247,4 +247,15 @@ func TestMCPAsksAboutARoundThatGoesBeyondItsEnvelope(t *testing.T) {
 	willing := w.host(hostOptions{ClientOptions: answering(with(chooses("approve")))})
 	willing.calls("wait", theRun, "➡️ Dispatch:", "call wait with the run r.")
 	willing.calls("wait", theRun, "Loop r: success")
+}
+
+func TestALoopTakesItsTaskFromStdinAndShowsTheGatesOfItsScope(t *testing.T) {
+	w := newWorld(t)
+	w.withPlanner("", oneWriter)
+	w.commit(".lanes.yml", "gates: {near: {when: a/x, run: 'true'}, far: {when: b, run: 'true'}}")
+	submit := w.command(w.program, "loop", "--task", "-", "--until", "false", "--scope", "a", "--id", "r")
+	submit.Stdin = strings.NewReader("Write under a\n")
+	said, _ := submit.CombinedOutput() // it exits 3
+	contains(t, string(said), "lanes approve r")
+	omits(t, w.lanes("decline", "r").exits(0).says("Write under a", "Gate near").all(), "Gate far")
 }

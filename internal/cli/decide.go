@@ -47,7 +47,7 @@ func (a *app) decideCommand(choice record.Choice) *cobra.Command {
 			}
 			return a.report(now, func() {
 				if choice == record.Approve {
-					a.say("Approved. Follow it with `lanes wait %s`.", run.ID())
+					a.say("Approved. Follow it with `lanes wait %s`.", run.WholeID())
 				} else {
 					a.say("Declined. None of this has run, or will.")
 				}
@@ -78,7 +78,7 @@ func (a *app) decideVerdict(ctx context.Context, run *client.Run, now *record.Ru
 	if now, err = run.DecideVerdict(ctx, choice, digest, reviewer); err != nil {
 		return err
 	}
-	return a.report(now, func() { a.say("Recorded. Follow the run with `lanes wait %s`.", run.ID()) })
+	return a.report(now, func() { a.say("Recorded. Follow the run with `lanes wait %s`.", run.WholeID()) })
 }
 
 // reportWith prints the record under --json only.

@@ -26,6 +26,12 @@ func (a *app) loopCommand() *cobra.Command {
 			case request.Task == "" && (request.Scope != nil || request.Checks != nil || request.Backend != ""):
 				return client.BadInput(errors.New("--scope, --check and --backend go with --task; a plan has its own"))
 			}
+			var err error
+			if request.Task, err = a.taskText(request.Task); err != nil {
+				return err
+			} else if request.Task == "" && request.Plan.File == "" {
+				return client.BadInput(errors.New("the task on stdin is empty; say what is to be done"))
+			}
 			submitted, err := c.SubmitLoop(ctx, request)
 			if err != nil {
 				return err

@@ -15,6 +15,7 @@ import (
 	"lanes/internal/routing"
 	"lanes/internal/scope"
 	"lanes/internal/settings"
+	"lanes/internal/store"
 )
 
 // LoopRequest asks for rounds of a plan, or of a task that is planned afresh for each.
@@ -98,6 +99,12 @@ func (c *Client) resolveEnvelope(root string, request LoopRequest, until string)
 // round gives a handle on a round of the loop that has begun.
 func (r *Run) round(number int) *Run {
 	return &Run{client: r.client, checkout: r.checkout, execution: r.execution.Run.Round(number).Execution(1)}
+}
+
+// WholeID is the run's id, or for a round that of its loop.
+func (r *Run) WholeID() string {
+	id, _ := store.SplitID(r.ID())
+	return id
 }
 
 // addOpenRound shows the round that is under way as part of the loop.

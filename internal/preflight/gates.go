@@ -10,6 +10,7 @@ import (
 	"lanes/internal/gate"
 	"lanes/internal/git"
 	"lanes/internal/plan"
+	"lanes/internal/scope"
 	"lanes/internal/yamlfile"
 )
 
@@ -41,4 +42,9 @@ func (r *Resolution) ReadGates(ctx context.Context, repo git.Repo, base git.Hash
 }
 
 // ReachableGates gives the gates that the plan's writers can trigger.
-func (m *Manifest) ReachableGates() []gate.Gate { return m.Gates.Within(m.Plan.WriterScopes()...) }
+func (m *Manifest) ReachableGates() []gate.Gate {
+	if m.Loop != nil && m.Task != nil { // they are yet to be planned
+		return m.Gates.Within(scope.Scope{In: m.Task.Envelope.Scope})
+	}
+	return m.Gates.Within(m.Plan.WriterScopes()...)
+}
