@@ -22,12 +22,15 @@ import (
 func layered() string {
 	plan := "goal: Build in layers\nverify: test -s f23\nconcurrency: 24\ntasks:\n"
 	for i := range 24 {
-		needs, input := "", "README.md"
+		needs, input, wait := "", "README.md", "await first"
 		if i >= 6 {
-			needs, input = fmt.Sprintf("depends_on: [l%d, l%d], ", i-6, i/6*6-1-i%2), fmt.Sprint("f", i-6)
+			needs, input, wait = fmt.Sprintf("depends_on: [l%d, l%d], ", i-6, i/6*6-1-i%2), fmt.Sprint("f", i-6), "true"
 		}
-		plan += fmt.Sprintf("  - {id: l%d, %srun: 'cat %s >> f%[1]d; echo %[1]d >> f%[1]d; mark layer%[4]d $MACHINE $LANES_LANE; await go%[4]d', files_in_scope: f%[1]d, acceptance: test -s f%[1]d}\n",
-			i, needs, input, i/6)
+		if i == 20 {
+			wait = "mark last; await end"
+		}
+		plan += fmt.Sprintf("  - {id: l%d, %srun: 'cat %s >> f%[1]d; echo %[1]d >> f%[1]d; mark layer%[4]d $MACHINE $LANES_LANE; %[5]s', files_in_scope: f%[1]d, acceptance: test -s f%[1]d}\n",
+			i, needs, input, i/6, wait)
 	}
 	return plan
 }
@@ -55,15 +58,13 @@ func TestARunOnAClusterOutlastsItsWorkersAndItsServer(t *testing.T) {
 
 	machines["doomed"].killAll()
 	check(t, workers["frozen"].cmd.Process.Signal(syscall.SIGSTOP))
-	f.release("go0")
+	f.release("first")
 	f.awaitMarks("layer0", 10)
 	check(t, workers["frozen"].cmd.Process.Signal(syscall.SIGCONT))
-	f.awaitMarks("layer1", 4)
+	f.awaitMarks("last", 1)
 	check(t, f.server.Process.Kill())
 	f.startServer()
-	for _, layer := range []string{"go1", "go2", "go3"} {
-		f.release(layer)
-	}
+	f.release("end")
 	run := f.record(0, "wait", "r")
 
 	local := f.machine("local")
@@ -259,7 +260,7 @@ func TestTheComposeFileIsValidAndOpensOnlyLoopback(t *testing.T) {
 
 // BenchmarkWorkers times 32 lanes that sleep on one worker and on four, and counts what a lane leaves in the cluster and on the remote.
 func BenchmarkWorkers(b *testing.B) {
-	const lanes, seconds = 32, 30
+	const lanes, seconds = 32, 20
 	for b.Loop() {
 		f := newFleet(b)
 		plan := f.plan(strings.ReplaceAll(writers(lanes, "verify: 'true'\nconcurrency: 32"), "run: '", fmt.Sprintf("run: 'sleep %d; ", seconds)))

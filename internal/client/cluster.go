@@ -20,6 +20,8 @@ import (
 // remoteName is the git remote through which a run on a cluster travels.
 const remoteName = "origin"
 
+var errNoWorker = errors.New("no worker serves this repository at the moment; the run goes on when `lanes worker` is started")
+
 // OnCluster reports whether runs go to an outside Temporal cluster and its workers.
 func (c *Client) OnCluster() bool { return engine.WantsCluster(c.env) }
 

@@ -24,6 +24,7 @@ func (r *Run) Follow(ctx context.Context, changed func(*record.Run)) (*record.Ru
 		changed(now)
 		return now.Status == record.RunWaiting
 	}
+	r.patient = true
 	if r.dispatched && r.client.remote == nil {
 		return r.watch(ctx, firstLook, enough)
 	}

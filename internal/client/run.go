@@ -34,6 +34,8 @@ type Run struct {
 	openRound *Run
 	// served says that a worker of the cluster has been seen.
 	served bool
+	// patient says that the command waits for the run, and so gives workers the time to find a cluster that has restarted.
+	patient bool
 	// These two are read when first needed.
 	submission *store.Submission
 	manifest   *preflight.Manifest
@@ -119,11 +121,11 @@ func (r *Run) assemble(progress record.Progress) (*record.Run, error) {
 // progress gives nil if the execution has no open workflow.
 func (r *Run) progress(ctx context.Context) (progress *record.Progress, err error) {
 	err = r.client.call(ctx, func(conn *engine.Connection) error {
-		ctx, cancel := context.WithTimeout(ctx, callTimeout)
-		defer cancel()
 		if err := r.checkServed(ctx, conn); err != nil {
 			return err
 		}
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
 		answer, err := conn.QueryWorkflowWithOptions(ctx, &temporal.QueryWorkflowWithOptionsRequest{
 			WorkflowID: r.workflowID(), QueryType: workflows.ProgressQuery, QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_OPEN,
 		})
@@ -143,11 +145,10 @@ func (r *Run) checkServed(ctx context.Context, conn *engine.Connection) (err err
 	if !r.client.OnCluster() || r.served {
 		return nil
 	}
-	for began := time.Now(); !r.served && err == nil; time.Sleep(100 * time.Millisecond) { // a cluster that has restarted has yet to hear from them
-		if r.served, err = conn.IsServed(ctx, workflows.RepositoryQueue(r.execution.Run.Repo.ID)); r.served {
-			return nil
-		} else if err == nil && time.Since(began) > 5*time.Second {
-			return errors.New("no worker serves this repository at the moment; the run goes on when `lanes worker` is started")
+	for began := time.Now(); !r.served && err == nil; {
+		r.served, err = conn.IsServed(ctx, workflows.RepositoryQueue(r.execution.Run.Repo.ID))
+		if !r.served && err == nil && (!r.patient || time.Since(began) > callTimeout) {
+			err = errNoWorker
 		}
 	}
 	return err

@@ -82,14 +82,25 @@ func DialCluster(ctx context.Context, options client.Options) (*Connection, erro
 
 // IsServed reports whether a worker has asked for the workflow tasks of a queue of late.
 func (c *Connection) IsServed(ctx context.Context, queue string) (bool, error) {
-	const lately = 90 * time.Second // one poll lasts a minute
-	described, err := c.DescribeTaskQueue(ctx, queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
-	for _, poller := range described.GetPollers() {
-		if time.Since(poller.GetLastAccessTime().AsTime()) < lately {
-			return true, nil
+	// One poll lasts a minute. A cluster takes a moment to hear from a worker when either has just started.
+	const lately, moment = 90 * time.Second, 3 * time.Second
+	for began, stalls := time.Now(), 0; ; time.Sleep(100 * time.Millisecond) {
+		described, err := c.DescribeTaskQueue(ctx, queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
+		if _, stalled := errors.AsType[*serviceerror.DeadlineExceeded](err); stalled && stalls == 0 { // as while its services find each other
+			stalls++
+			continue
+		}
+		for _, poller := range described.GetPollers() {
+			if time.Since(poller.GetLastAccessTime().AsTime()) < lately {
+				return true, nil
+			}
+		}
+		if err != nil {
+			return false, fmt.Errorf("ask the Temporal cluster at %s for its workers: %w", c.Options.HostPort, err)
+		} else if time.Since(began) > moment {
+			return false, nil
 		}
 	}
-	return false, err
 }
 
 // HasKeywords reports whether search attributes of these names are registered. The engine's own server has them.
