@@ -2,13 +2,9 @@ package testsuite
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"lanes/internal/recall"
 	"lanes/internal/record"
@@ -157,38 +153,6 @@ tasks:
   - {id: a, run: 'echo 1 >> n; echo "{}" > .lanes.yml; echo true > short.sh', files_in_scope: "**", acceptance: "true"}
 `, countTo(2))
 	equal(t, "rounds", roundsOf(run), []string{"success true", "failed false", "failed false", "partial by no_progress"})
-}
-
-// BenchmarkLoop shows that a round costs the same however many came before.
-func BenchmarkLoop(b *testing.B) {
-	const rounds, window = 1000, 100
-	for b.Loop() {
-		w := newWorld(b)
-		w.loop(0, fmt.Sprintf(counting, "true", "echo $LANES_ROUND > n"), "false", "--max-rounds", fmt.Sprint(rounds), "--detach")
-		var engine struct{ PID int }
-		w.lanes("engine", "status", "--json").decode(&engine)
-		reach := func(round int) time.Time {
-			for n := len(w.marked("start")); n < round; n = len(w.marked("start")) {
-				w.awaitMarks("start", n+1)
-			}
-			return time.Now()
-		}
-		for name, first := range slices.All([]int{window, rounds - window - 1}) {
-			label := []string{"early", "late"}[name]
-			began := reach(first)
-			b.ReportMetric(reach(first+window).Sub(began).Seconds()*1000/window, label+"-ms/round")
-			b.ReportMetric(memoryOf(engine.PID), label+"-MB")
-		}
-		w.record(1, "wait", "r")
-		last := must(w.temporal().DescribeWorkflowExecution(b.Context(), w.workflowID("r", 1), ""))
-		b.ReportMetric(float64(last.GetWorkflowExecutionInfo().GetHistoryLength()), "last-events")
-	}
-}
-
-// memoryOf gives the resident memory of a process that is its own, and not its program's file, in MB.
-func memoryOf(pid int) float64 {
-	_, rest, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)))), "RssAnon:")
-	return must(strconv.ParseFloat(strings.Fields(rest)[0], 64)) / 1024
 }
 
 func TestALoopWhoseAgentTellsNoSpendingStillHasABound(t *testing.T) {

@@ -55,9 +55,8 @@ func Serve(ctx context.Context, config Config) (err error) {
 	}
 	defer func() { err = errors.Join(err, host.Close()) }()
 
-	// The heap is small and turns over fast, so the default would collect many times a run.
-	debug.SetGCPercent(200)
-
+	// The collector lets the heap grow fivefold, which a run of 1,000 lanes must not be allowed.
+	debug.SetMemoryLimit(300 << 20)
 	var used atomic.Int64
 	used.Store(time.Now().UnixNano())
 	acts, err := activities.New(config.Home, nil, &used)

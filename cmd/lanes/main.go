@@ -7,6 +7,7 @@ import (
 
 	"lanes/internal/cli"
 	"lanes/internal/engine/server"
+	_ "lanes/internal/startup"
 )
 
 func main() { os.Exit(cli.Main(server.Start)) }

@@ -3,6 +3,7 @@ package execution
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
 	"lanes/internal/git"
@@ -50,6 +51,9 @@ func (s *Stacker) Launch(lane int) (launch *store.Launch, err error) {
 
 // Stack puts a commit for each lane that changed something on top of onto.
 func (s *Stacker) Stack(ctx context.Context, onto git.Hash, lanes []int) (git.Hash, error) {
+	if err := s.placeApart(ctx, onto, lanes); err != nil {
+		return "", err
+	}
 	for _, lane := range lanes {
 		next, known := s.placed[placement{onto, lane}]
 		if !known {
@@ -62,6 +66,66 @@ func (s *Stacker) Stack(ctx context.Context, onto git.Hash, lanes []int) (git.Ha
 		onto = next
 	}
 	return onto, nil
+}
+
+// placeApart places at once the first lanes that began at the run's start and have kept out of each
+// other's paths. There is nothing to merge in those, and most lanes are such.
+func (s *Stacker) placeApart(ctx context.Context, onto git.Hash, lanes []int) error {
+	var commits []git.Hash
+	known := onto // is empty from the first lane that is not placed yet
+	for _, lane := range lanes {
+		launch, err := s.Launch(lane)
+		if err != nil {
+			return err
+		} else if launch.Start != onto || launch.Work.FileCount == 0 {
+			break
+		}
+		commits, known = append(commits, launch.Work.Commit), s.placed[placement{known, lane}]
+	}
+	if len(commits) < 3 || known != "" {
+		return nil
+	}
+	changes, err := s.x.Repo.ChangesOfEach(ctx, commits)
+	if err != nil {
+		return err
+	}
+	var steps []git.Step
+	taken := claims{}
+	for i, commit := range commits {
+		if !taken.add(changes[commit]) {
+			break
+		}
+		steps = append(steps, git.Step{Changes: changes[commit], Stamp: s.x.LaneStamp(lanes[i], s.launches[lanes[i]].SavedAt)})
+	}
+	placed, err := s.x.Repo.CommitSeries(ctx, commits[0], steps[1:])
+	for i, commit := range append(commits[:1], placed...) {
+		s.placed[placement{onto, lanes[i]}], onto = commit, commit
+	}
+	return err
+}
+
+// claims has true for each path that a lane has changed, and false for each folder above one.
+type claims map[string]bool
+
+// add reports whether the changes keep clear of all earlier ones.
+func (c claims) add(changes []git.Change) bool {
+	for _, change := range changes {
+		if _, taken := c[change.Path]; taken {
+			return false
+		}
+		for folder := path.Dir(change.Path); folder != "."; folder = path.Dir(folder) {
+			if c[folder] {
+				return false
+			}
+		}
+	}
+	for _, change := range changes {
+		c[change.Path] = true
+		for folder := path.Dir(change.Path); folder != "." && !c[folder]; folder = path.Dir(folder) {
+			c[folder] = false
+		}
+	}
+	return true
 }
 
 func (s *Stacker) place(ctx context.Context, onto git.Hash, lane int) (git.Hash, error) {

@@ -15,8 +15,9 @@ type Mode string
 
 // The modes that Lanes treats apart.
 const (
-	Absent  Mode = "000000"
-	Gitlink Mode = "160000"
+	Absent     Mode = "000000"
+	Executable Mode = "100755"
+	Gitlink    Mode = "160000"
 )
 
 // Entry is what a tree holds at a path.
@@ -82,10 +83,15 @@ func (c call) changes(ctx context.Context, command string, args ...string) ([]Ch
 	fields, err := c.fields(ctx, append([]string{command, "-z", "--raw", "--no-renames", "--ignore-submodules=none"}, append(args, "--")...)...)
 	var changes []Change
 	for ; len(fields) >= 2; fields = fields[2:] {
-		raw := strings.Fields(fields[0][1:]) // :oldmode newmode oldhash newhash status
-		changes = append(changes, Change{Path: fields[1], Old: Entry{Mode(raw[0]), Hash(raw[2])}, New: Entry{Mode(raw[1]), Hash(raw[3])}})
+		changes = append(changes, parseChange(fields[0], fields[1]))
 	}
 	return changes, err
+}
+
+// parseChange takes ":oldmode newmode oldhash newhash status".
+func parseChange(line, path string) Change {
+	raw := strings.Fields(line[1:])
+	return Change{Path: path, Old: Entry{Mode(raw[0]), Hash(raw[2])}, New: Entry{Mode(raw[1]), Hash(raw[3])}}
 }
 
 // Files lists all that a commit holds.

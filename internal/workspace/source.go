@@ -24,6 +24,7 @@ type Source struct {
 	Cache scope.Patterns
 
 	listings   memo[git.Hash, *listing]
+	verbatim   memo[git.Hash, []git.File]
 	template   memo[struct{}, gitDirTemplate]
 	untracked  memo[struct{}, []string]
 	submodules memo[string, *Source]

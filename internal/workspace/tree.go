@@ -73,11 +73,30 @@ func (t tree) checkOut(ctx context.Context, commit git.Hash, listed *listing) er
 	}
 	pristine := t.Worktree
 	pristine.Index = t.pristine
+	if err := t.seed(ctx, pristine, commit, listed); err != nil {
+		return err
+	}
 	if err := errors.Join(pristine.Reset(ctx, commit), os.RemoveAll(t.Index)); err != nil {
 		return err
 	}
 	// Git replaces an index and never writes into one, so a link is as good as a copy.
 	return os.Link(t.pristine, t.Index)
+}
+
+// seed fills a new tree from the user's checkout, as far as that has the commit's files.
+func (t tree) seed(ctx context.Context, pristine git.Worktree, commit git.Hash, listed *listing) error {
+	const worthIt = 500 // files
+	if len(listed.files) < worthIt || statefile.Exists(t.pristine) {
+		return nil
+	}
+	if entries, err := os.ReadDir(t.Dir); len(entries) > 0 || err != nil {
+		return err
+	}
+	files, err := t.source.verbatim.get(commit, func() ([]git.File, error) { return pristine.Verbatim(ctx, commit) })
+	if err != nil {
+		return err
+	}
+	return pristine.Seed(ctx, t.source.Checkout.Root, files)
 }
 
 func (t tree) resetSubmodule(ctx context.Context, link git.File) error {
