@@ -13,7 +13,8 @@ import (
 	"lanes/internal/text"
 )
 
-const defaultPatience = 7 * 24 * time.Hour
+// DefaultPatience is how long a run waits for a person.
+const DefaultPatience = 7 * 24 * time.Hour
 
 // maxSignal bounds a decision, in bytes.
 const maxSignal = 16 << 10
@@ -127,7 +128,7 @@ func (r *run) awaitVerdict(ctx workflow.Context, lane int) {
 }
 
 func (r *run) patience(summary string) workflow.AwaitOptions {
-	return workflow.AwaitOptions{Timeout: cmp.Or(r.input.Patience, defaultPatience), TimerOptions: workflow.TimerOptions{Summary: summary}}
+	return workflow.AwaitOptions{Timeout: cmp.Or(r.input.Patience, DefaultPatience), TimerOptions: workflow.TimerOptions{Summary: summary}}
 }
 
 func bounded(signal record.Authorization) record.Authorization {

@@ -82,7 +82,7 @@ func spares(repo store.Repo, policy Policy) []Item {
 		for i, spare := range all {
 			info, err := os.Stat(spare)
 			if err == nil && (i < len(all)-policy.Spares || info.ModTime().Before(policy.Before) || folder == workspace.TrashFolder) {
-				items = append(items, Item{Kind: Workspace, Bytes: size(spare), free: func(context.Context) error { return workspace.Discard(spare) }})
+				items = append(items, Item{Kind: Workspace, Bytes: Size(spare), free: func(context.Context) error { return workspace.Discard(spare) }})
 			}
 		}
 	}
@@ -116,7 +116,7 @@ func oldLogs(repo store.Repo, before time.Time) ([]Item, error) {
 			return err
 		}}
 		for _, job := range jobs {
-			item.Bytes += size(job.Dir)
+			item.Bytes += Size(job.Dir)
 		}
 		items = append(items, item)
 	}
@@ -139,7 +139,7 @@ var ErrInUse = errors.New("cannot be dropped")
 // result branch unless the user has put work of their own on it.
 func Drop(ctx context.Context, checkout git.Checkout, run store.Run) (Item, error) {
 	repo := checkout.Repo
-	item := Item{Kind: Run, Repository: repo.Dir, Run: run.ID, Bytes: size(run.Dir())}
+	item := Item{Kind: Run, Repository: repo.Dir, Run: run.ID, Bytes: Size(run.Dir())}
 	ended, err := endedRecord(run)
 	if err != nil {
 		return item, err
@@ -184,7 +184,8 @@ func Drop(ctx context.Context, checkout git.Checkout, run store.Run) (Item, erro
 	return item, nil
 }
 
-func size(dir string) (bytes int64) {
+// Size counts the bytes of the files under a folder.
+func Size(dir string) (bytes int64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			if info, err := entry.Info(); err == nil {
