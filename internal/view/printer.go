@@ -12,10 +12,16 @@ import (
 )
 
 // Printer writes text with its control characters spelled out, whoever wrote it.
-type Printer struct{ w io.Writer }
+type Printer struct {
+	w     io.Writer
+	width int
+}
 
 // To gives a Printer that writes to w.
-func To(w io.Writer) Printer { return Printer{w} }
+func To(w io.Writer) Printer { return Printer{w: w} }
+
+// Within gives a Printer that fits tables to a width, unless that is zero.
+func (p Printer) Within(width int) Printer { return Printer{w: p.w, width: width} }
 
 // Print prints without ending the line.
 func (p Printer) Print(format string, args ...any) {
@@ -37,15 +43,61 @@ func (p Printer) Table(rows [][]string) {
 			}
 		}
 	}
+	kept := p.fitting(widths)
 	var lines strings.Builder
-	for _, row := range rows {
+	for n, row := range rows {
 		line := ""
-		for i, cell := range row {
+		for i, cell := range row[:kept] {
+			if i == kept-1 {
+				cell = p.wrap(cell, uniseg.StringWidth(line))
+			}
 			line += cell + strings.Repeat(" ", max(0, widths[i]-uniseg.StringWidth(cell))+2)
 		}
 		lines.WriteString(strings.TrimRight(line, " ") + "\n")
+		for i := kept; i < len(row) && n > 0; i++ {
+			if label := "  " + strings.ToLower(rows[0][i]) + ": "; row[i] != "" && row[i] != "-" {
+				lines.WriteString(label + p.wrap(row[i], len(label)) + "\n")
+			}
+		}
 	}
 	p.Print("%s", lines.String())
+}
+
+// narrowest is the least room in which a cell is worth wrapping.
+const narrowest = 24
+
+// fitting counts the columns that have room. The others go under their row, named by their heading.
+func (p Printer) fitting(widths []int) int {
+	start := 0
+	for i, width := range widths {
+		if p.width > 0 && i > 1 && start+min(width, narrowest) > p.width {
+			return i
+		}
+		start += width + 2
+	}
+	return len(widths)
+}
+
+// wrap breaks a cell that starts at a column between its words.
+func (p Printer) wrap(cell string, column int) string {
+	if p.width-column < narrowest {
+		return cell
+	}
+	var wrapped strings.Builder
+	at := column
+	for i, word := range strings.Fields(cell) {
+		width := uniseg.StringWidth(word)
+		if i > 0 && at+1+width > p.width {
+			wrapped.WriteString("\n" + strings.Repeat(" ", column))
+			at = column
+		} else if i > 0 {
+			wrapped.WriteString(" ")
+			at++
+		}
+		wrapped.WriteString(word)
+		at += width
+	}
+	return wrapped.String()
 }
 
 // Indent puts prefix before every line, so that no line of s can pass for one of ours.

@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"lanes/internal/plan"
 	"lanes/internal/record"
 	"lanes/internal/report"
 	"lanes/internal/text"
 )
+
+// maxListed is the most lanes of which each success gets a line: among more, the others would be lost.
+const maxListed = 20
 
 // Runs prints a line for each run.
 func (p Printer) Runs(runs []*record.Run) {
@@ -49,7 +53,10 @@ func StatusOf(outcome record.Outcome) string {
 }
 
 // Run prints how a run stands, and what to do next.
-func (p Printer) Run(run *record.Run) {
+func (p Printer) Run(run *record.Run) { p.RunUntil(run, time.Time{}) }
+
+// RunUntil is Run that also says until when a run waits for a person.
+func (p Printer) RunUntil(run *record.Run, deadline time.Time) {
 	if run.Status == record.RunNotDispatched {
 		p.Route(run.Routing)
 		return
@@ -61,13 +68,16 @@ func (p Printer) Run(run *record.Run) {
 	}
 	rows := [][]string{{"LANE", "STATUS", "FILES", "DETAIL"}}
 	for _, lane := range run.Lanes {
+		if len(run.Lanes) > maxListed && lane.Status == record.LaneSuccess && lane.Verdict == "" {
+			continue
+		}
 		detail := lane.Detail
 		if lane.Status == record.LaneSuccess {
 			detail = string(lane.Verdict) + " " + text.Line(lane.Summary, 70)
 		}
 		rows = append(rows, []string{lane.ID, StatusOf(lane.Outcome), fmt.Sprint(lane.FileCount), detail})
 	}
-	if len(run.Lanes) > 0 {
+	if len(rows) > 1 {
 		p.Table(rows)
 	}
 	for _, lane := range run.Lanes {
@@ -82,6 +92,9 @@ func (p Printer) Run(run *record.Run) {
 	}
 	for _, warning := range run.Warnings {
 		p.Say("Warning: %s", text.Line(warning, 1000))
+	}
+	if !deadline.IsZero() {
+		p.Say("It waits for your decision until %s.", moment(deadline, time.Now()))
 	}
 	if next := NextCommands(run); next != nil {
 		p.Say("Next: %s", strings.Join(next, "\n      "))
@@ -132,6 +145,7 @@ func (p Printer) showResult(run *record.Run) {
 	switch {
 	case run.Result != nil:
 		p.Say("Result: %s (%s), verified", run.Result.Branch, run.Result.Commit.Short())
+		p.showContents(run)
 	case run.Unverified != nil:
 		p.Say("Result: none. The unverified merge is %s.", run.Unverified.Ref)
 	case run.Ended() && run.WorkMode != plan.ReadOnly:
@@ -142,6 +156,22 @@ func (p Printer) showResult(run *record.Run) {
 	}
 	if usd := run.Usage.USD; usd != nil {
 		p.Say("Cost: $%.2f for %d input and %d output tokens", *usd, run.Usage.InputTokens, run.Usage.OutputTokens)
+	}
+}
+
+// showContents names the lanes whose work is in the result, and its files.
+func (p Printer) showContents(run *record.Run) {
+	var lanes, files []string
+	unnamed := 0
+	for _, lane := range run.Lanes {
+		if lane.Status == record.LaneSuccess && lane.FileCount > 0 {
+			lanes, files, unnamed = append(lanes, lane.ID), append(files, lane.Files...), unnamed+lane.FileCount-len(lane.Files)
+		}
+	}
+	if len(lanes) > 0 && run.Ended() && run.Loop == nil { // a loop's lanes are only those of its last round
+		slices.Sort(files)
+		files = append(slices.Compact(files), make([]string, unnamed)...)
+		p.Say("  from: %s\n  files: %s", text.List(lanes, 8), text.Line(text.List(files, 4), 300))
 	}
 }
 
@@ -156,6 +186,18 @@ func (p Printer) Landing(run *record.Run) {
 	default:
 		p.Say("Not landed. %s", text.Line(run.Detail, 1000))
 	}
+}
+
+// logsCommand gives the command that shows what the first lane to fail has printed, if there is one.
+func logsCommand(run *record.Run) []string {
+	for _, lane := range run.Lanes {
+		if lane.Reason == record.VerifyFailed {
+			return []string{"lanes logs " + run.ID + " verify"}
+		} else if lane.Launch > 0 && (lane.Status == record.LaneFailed || lane.Status == record.LaneTimedOut) {
+			return []string{"lanes logs " + run.ID + " " + lane.ID}
+		}
+	}
+	return nil
 }
 
 // NextCommands gives the commands that take a run further.
@@ -179,7 +221,10 @@ func NextCommands(run *record.Run) (commands []string) {
 		}
 	case !run.Ended():
 		add("wait", "cancel")
-	case run.Approved():
+	case !run.Approved(): // its planner may have failed
+		commands = logsCommand(run)
+	default:
+		commands = logsCommand(run)
 		if run.Result != nil && !run.Landed() {
 			add("diff", "land")
 		}
