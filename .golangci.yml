@@ -48,7 +48,7 @@ linters:
             - pkg: lanes/internal/engine/server
               desc: only main links the server; take an engine.StartServer
         mechanisms:
-          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/mcp/**", "!**/internal/view/**", "!**/internal/client/**", "!**/internal/engine/**"]
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/mcp/**", "!**/internal/view/**", "!**/internal/ui/**", "!**/internal/doctor/**", "!**/internal/client/**", "!**/internal/engine/**"]
           deny:
             - {pkg: go.temporal.io, desc: mechanisms know nothing of Temporal}
             - {pkg: lanes/activities, desc: imports run one way}
