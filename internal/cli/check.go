@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lanes/internal/client"
+	"lanes/internal/plan"
 	"lanes/internal/view"
 )
 
@@ -25,9 +26,10 @@ func planArgument(command *cobra.Command, args []string) error {
 
 func (a *app) checkCommand() *cobra.Command {
 	var request client.PlanRequest
+	var graph bool
 	command := &cobra.Command{
 		Use: "check [PLAN]", Short: "Validate a plan and show its lanes, launch order and merge step",
-		Example: "  lanes check plan.yml", Args: planArgument,
+		Example: "  lanes check plan.yml\n  lanes check plan.yml --graph > plan.mmd", Args: planArgument,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			request.File = optional(args)
 			resolution, err := c.Check(ctx, request)
@@ -35,9 +37,28 @@ func (a *app) checkCommand() *cobra.Command {
 				return err
 			}
 			shown := view.OfResolution(resolution)
+			if graph {
+				drawn := view.Mermaid(shown)
+				return a.report(struct {
+					view.Plan
+					Graph string `json:"graph"`
+				}{shown, drawn}, func() { a.show().Print("%s", drawn); view.To(a.err).Notes(shown.Notes) })
+			}
 			return a.report(shown, func() { a.show().Plan(shown) })
 		}),
 	}
 	planFlags(command, &request)
+	command.Flags().BoolVar(&graph, "graph", false, "draw the plan as a Mermaid flowchart")
 	return command
+}
+
+func (a *app) schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "schema", Short: "Print the JSON Schema of a plan, for an editor",
+		Example: "  lanes schema > plan.schema.json", Args: arguments(0, 0),
+		RunE: a.action(func(context.Context, []string) error {
+			a.json = true
+			return a.report(plan.Schema(), nil)
+		}),
+	}
 }

@@ -89,17 +89,25 @@ func (a *app) root() *cobra.Command {
 		Short: "Run coding agents in parallel on a git repository, and keep only verified work",
 		Example: "  lanes do \"review this branch for security and missing tests\"\n" +
 			"  lanes run plan.yml\n" +
-			"  lanes land RUN",
+			"  lanes land rate-limit   # RUN is a run's id, or the start of one",
 		Version: engine.ThisBuild().Version, SilenceErrors: true, SilenceUsage: true,
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on stdout, and all else on stderr")
 	cobra.EnableCommandSorting = false
-	root.AddCommand(
-		a.doCommand(), a.planCommand(), a.checkCommand(), a.runCommand(), a.loopCommand(), a.decideCommand(record.Approve), a.decideCommand(record.Decline),
-		a.statusCommand(), a.listCommand(), a.waitCommand(), a.logsCommand(), a.diffCommand(), a.reportCommand(),
-		a.cancelCommand(), a.retryCommand(), a.followUpCommand(), a.landCommand(), a.gcCommand(), a.rolesCommand(), a.policyCommand(), a.engineCommand(), a.workerCommand(),
-	)
-	root.AddCommand(a.configCommand(), a.initCommand(), a.mcpCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Start work", a.doCommand(), a.planCommand(), a.checkCommand(), a.runCommand(), a.loopCommand())
+	group("Look at a run", a.statusCommand(), a.listCommand(), a.waitCommand(), a.logsCommand(), a.diffCommand(), a.reportCommand(), a.uiCommand())
+	group("Act on a run", a.decideCommand(record.Approve), a.decideCommand(record.Decline), a.cancelCommand(), a.retryCommand(), a.followUpCommand(), a.landCommand())
+	group("Set up", a.initCommand(), a.doctorCommand(), a.configCommand(), a.rolesCommand(), a.schemaCommand(), a.policyCommand(), a.mcpCommand())
+	group("Maintain", a.gcCommand(), a.engineCommand(), a.workerCommand())
+	addCompletion(root)
+	addOwnCommands(root)
 	return root
 }
 
@@ -123,17 +131,6 @@ func (a *app) withClient(body func(context.Context, *client.Client, []string) er
 		}
 		defer c.Close()
 		return body(ctx, c, args)
-	})
-}
-
-// withRun is for a command whose first argument is a run. The body gets the others.
-func (a *app) withRun(body func(context.Context, *client.Run, []string) error) func(*cobra.Command, []string) error {
-	return a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-		run, err := c.Find(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		return body(ctx, run, args[1:])
 	})
 }
 

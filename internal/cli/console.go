@@ -35,7 +35,10 @@ func (c *console) prose() *os.File {
 }
 
 // show prints a command's result.
-func (c *console) show() view.Printer { return view.To(c.prose()) }
+func (c *console) show() view.Printer {
+	width, _, _ := term.GetSize(int(c.prose().Fd())) // zero unless it is a terminal
+	return view.To(c.prose()).Within(width)
+}
 
 // say prints a line of a command's result.
 func (c *console) say(format string, args ...any) { c.show().Say(format, args...) }

@@ -13,9 +13,9 @@ import (
 
 func (a *app) diffCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "diff RUN [LANE]", Short: "Show the result of a run, or what one lane wrote, as a patch",
-		Example: "  lanes diff rate-limit-3f2a\n  lanes diff rate-limit-3f2a docs | git apply", Args: arguments(1, 2),
-		RunE: a.withRun(func(ctx context.Context, run *client.Run, args []string) error {
+		Use: "diff [RUN] [LANE]", Short: "Show the result of a run (default: the latest), or what one lane wrote, as a patch",
+		Example: "  lanes diff\n  lanes diff rate-limit-3f2a docs | git apply", Args: arguments(0, 2),
+		RunE: a.withRunOrLane(func(ctx context.Context, run *client.Run, args []string) error {
 			diff, err := run.Diff(ctx, optional(args))
 			switch {
 			case err != nil:

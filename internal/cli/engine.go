@@ -13,6 +13,7 @@ import (
 	"lanes/internal/client"
 	"lanes/internal/engine"
 	"lanes/internal/home"
+	"lanes/internal/ui"
 	"lanes/worker"
 )
 
@@ -62,8 +63,9 @@ func (a *app) engineStatus(_ context.Context, h home.Home) error {
 }
 
 func (a *app) stopEngine(ctx context.Context, h home.Home) error {
+	uiErr := ui.Stop(ctx, h)
 	stopped, err := engine.Stop(ctx, h)
-	if err != nil {
+	if err = errors.Join(err, uiErr); err != nil {
 		return err
 	}
 	return a.report(struct {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -10,10 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lanes/internal/backend"
 	"lanes/internal/client"
 	"lanes/internal/process"
 	"lanes/internal/record"
 	"lanes/internal/text"
+	"lanes/internal/view"
 )
 
 const (
@@ -23,20 +26,23 @@ const (
 )
 
 func (a *app) logsCommand() *cobra.Command {
-	var follow bool
+	var follow, raw bool
 	command := &cobra.Command{
-		Use: "logs RUN LANE", Short: "Show the output of a lane's commands, or with `verify` that of the verification",
-		Example: "  lanes logs rate-limit-3f2a docs -f\n  lanes logs rate-limit-3f2a verify", Args: arguments(2, 2),
-		RunE: a.withRun(func(ctx context.Context, run *client.Run, args []string) error {
-			printer := logPrinter{app: a, printed: map[string]int64{}}
+		Use: "logs [RUN] LANE", Short: "Show what a lane did, or with `verify` the verification (default: of the latest run)",
+		Example: "  lanes logs docs -f\n  lanes logs rate-limit-3f2a limiter --raw\n  lanes logs rate-limit-3f2a verify", Args: arguments(0, 2),
+		RunE: a.withRunOrLane(func(ctx context.Context, run *client.Run, args []string) error {
+			printer := logPrinter{app: a, run: run, raw: raw, printed: map[string]int64{}, stories: map[string]*backend.Story{}}
 			for {
 				now, err := run.Record(ctx)
+				if err == nil && len(args) == 0 {
+					args, err = onlyLane(now)
+				}
 				if err != nil {
 					return err
 				}
 				steps, open, err := run.Steps(now, args[0])
 				if err == nil && !a.json {
-					err = printer.print(steps)
+					err = printer.print(steps, !open)
 				}
 				if err != nil {
 					return err
@@ -49,33 +55,62 @@ func (a *app) logsCommand() *cobra.Command {
 					return context.Cause(ctx)
 				}
 			}
-		}),
+		}, "verify", "planner", "until"),
 	}
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the lane ends")
+	command.Flags().BoolVar(&raw, "raw", false, "print an agent's events as they came, and not as steps")
 	return command
+}
+
+// onlyLane names the lane of a run that has no other.
+func onlyLane(run *record.Run) (ids []string, err error) {
+	for _, lane := range run.Lanes {
+		ids = append(ids, lane.ID)
+	}
+	if len(ids) != 1 {
+		err = client.BadInput(fmt.Errorf("name a lane, as in `lanes logs %s LANE`: %s", run.ID, text.List(append(ids, "verify"), 20)))
+	}
+	return ids, err
 }
 
 // logPrinter prints what is new in the steps each time that it is given them.
 type logPrinter struct {
 	*app
-	printed map[string]int64 // bytes, by file
+	run *client.Run
+	raw bool
+	// These are by file.
+	printed map[string]int64
+	stories map[string]*backend.Story
+	// done counts the steps whose end has been printed.
+	done    int
 	midLine bool
 }
 
-func (p *logPrinter) print(steps []client.Step) error {
-	for _, step := range steps {
-		if _, begun := p.printed[step.Files[0]]; !begun {
+// print takes all steps so far. With final, none of them will print more.
+func (p *logPrinter) print(steps []client.Step, final bool) error {
+	for i, step := range steps {
+		output := step.Files[0]
+		if _, begun := p.printed[output]; !begun {
 			p.endLine()
 			p.say("==> [%d] %s: %s", step.Launch, step.Kind, text.Line(step.Command, 200))
-			p.printed[step.Files[0]] = 0
+			if p.printed[output] = 0; !p.raw {
+				p.stories[output] = p.run.Story(step, func(deed backend.Deed) { p.endLine(); p.show().Deed(deed) })
+			}
 		}
 		for _, path := range step.Files {
 			if err := p.printRest(path); err != nil {
 				return err
 			}
+			if story := p.stories[path]; story != nil && (step.Exit != nil || final || i < len(steps)-1) {
+				story.End()
+			}
 		}
-		if step.Exit != nil {
+		if step.Exit != nil && i >= p.done {
 			p.endLine()
+			p.done = i + 1
+			if !step.Exit.Passed() && !p.raw {
+				p.say("==> %s", view.EndOf(*step.Exit))
+			}
 		}
 	}
 	return nil
@@ -97,16 +132,21 @@ func (p *logPrinter) printRest(path string) error {
 	}
 	defer file.Close()
 	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil || size <= p.printed[path] { // a very long log shrinks when its middle is dropped
-		p.printed[path] = size
+	from := p.printed[path]
+	if p.printed[path] = size; err != nil || size <= from { // a very long log shrinks when its middle is dropped
 		return err
 	}
-	if err := text.Copy(p.out, io.NewSectionReader(file, p.printed[path], size-p.printed[path])); err != nil {
+	rest := io.NewSectionReader(file, from, size-from)
+	if story := p.stories[path]; story != nil {
+		_, err := io.Copy(story, rest)
+		return err
+	}
+	if err := text.Copy(p.out, rest); err != nil {
 		return err
 	}
 	last := make([]byte, 1)
 	_, err = file.ReadAt(last, size-1)
-	p.printed[path], p.midLine = size, last[0] != '\n'
+	p.midLine = last[0] != '\n'
 	return err
 }
 

@@ -15,8 +15,8 @@ import (
 func (a *app) reportCommand() *cobra.Command {
 	var execution int
 	command := &cobra.Command{
-		Use: "report RUN", Short: "Print the acceptance record of an ended run, as Markdown for a pull request",
-		Example: "  lanes report rate-limit-3f2a > report.md\n  lanes report rate-limit-3f2a --execution 1", Args: arguments(1, 1),
+		Use: "report [RUN]", Short: "Print the acceptance record of an ended run (default: the latest), as Markdown for a pull request",
+		Example: "  lanes report rate-limit-3f2a > report.md\n  lanes report rate-limit-3f2a --execution 1", Args: arguments(0, 1),
 		RunE: a.withRun(func(_ context.Context, run *client.Run, _ []string) error {
 			ended, err := run.EndedRecord(execution)
 			if err != nil {

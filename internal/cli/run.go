@@ -83,10 +83,14 @@ func (a *app) retryCommand() *cobra.Command {
 }
 
 func (a *app) landCommand() *cobra.Command {
-	return &cobra.Command{
+	var propose bool
+	command := &cobra.Command{
 		Use: "land RUN", Short: "Move the branch that the run started from to its verified result",
-		Example: "  lanes land rate-limit-3f2a", Args: arguments(1, 1),
+		Example: "  lanes land rate-limit-3f2a\n  lanes land rate-limit-3f2a --pr", Args: arguments(1, 1),
 		RunE: a.withRun(func(ctx context.Context, run *client.Run, _ []string) error {
+			if propose {
+				return a.propose(ctx, run)
+			}
 			now, err := a.land(ctx, run)
 			if err != nil {
 				return err
@@ -97,6 +101,25 @@ func (a *app) landCommand() *cobra.Command {
 			return exitOther
 		}),
 	}
+	command.Flags().BoolVar(&propose, "pr", false, "push the result and open a pull request through gh instead, with the run's report as its body")
+	return command
+}
+
+func (a *app) propose(ctx context.Context, run *client.Run) error {
+	ended, pr, err := run.Propose(ctx)
+	if err != nil {
+		return err
+	}
+	verb := "Opened a"
+	if pr.Updated {
+		verb = "Updated the"
+	}
+	return a.report(struct {
+		*record.Run
+		PullRequest *client.PullRequest `json:"pull_request"`
+	}{ended, pr}, func() {
+		a.say("Pushed %s to %s. %s pull request into %s:\n%s", pr.Head, pr.Remote, verb, pr.Base, pr.URL)
+	})
 }
 
 func (a *app) land(ctx context.Context, run *client.Run) (*record.Run, error) {
@@ -109,8 +132,8 @@ func (a *app) land(ctx context.Context, run *client.Run) (*record.Run, error) {
 
 func (a *app) waitCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "wait RUN", Short: "Follow a run until it ends or needs a person",
-		Example: "  lanes wait rate-limit-3f2a", Args: arguments(1, 1),
+		Use: "wait [RUN]", Short: "Follow a run (default: the latest) until it ends or needs a person",
+		Example: "  lanes wait\n  lanes wait rate-limit-3f2a", Args: arguments(0, 1),
 		RunE: a.withRun(func(ctx context.Context, run *client.Run, _ []string) error {
 			now, err := a.follow(ctx, run)
 			if err != nil {
@@ -143,7 +166,7 @@ func (a *app) seeThrough(ctx context.Context, submitted *client.Submitted, flags
 			return err
 		}
 		if !now.Landed() {
-			return a.finish(now, exitOther)
+			return a.finish(run, now, exitOther)
 		}
 	}
 	return a.conclude(run, now)
@@ -197,9 +220,11 @@ func (a *app) authorize(ctx context.Context, submitted *client.Submitted, flags 
 	return false, err
 }
 
-// follow prints a line for each change until the run ends or needs a person.
+// follow shows the run until the run ends or needs a person.
 func (a *app) follow(ctx context.Context, run *client.Run) (*record.Run, error) {
-	now, err := run.Follow(ctx, a.progress())
+	changed, end := a.watch(run)
+	now, err := run.Follow(ctx, changed)
+	end()
 	if ctx.Err() != nil {
 		return nil, a.detach(ctx, run)
 	}
@@ -249,7 +274,7 @@ func (a *app) detach(ctx context.Context, run *client.Run) error {
 		if err != nil {
 			return err
 		}
-		return a.finish(now, exitDetached)
+		return a.finish(run, now, exitDetached)
 	}
 	return exitDetached
 }
@@ -264,11 +289,11 @@ func (a *app) conclude(run *client.Run, now *record.Run) error {
 	if submission.Land && now.Ended() && now.Result != nil && !now.Landed() || followUpFailed(now) {
 		code = exitOther
 	}
-	return a.finish(now, code)
+	return a.finish(run, now, code)
 }
 
-func (a *app) finish(now *record.Run, code exitCode) error {
-	if err := a.report(now, func() { a.say(""); a.show().Run(now) }); err != nil {
+func (a *app) finish(run *client.Run, now *record.Run, code exitCode) error {
+	if err := a.report(now, func() { a.say(""); a.showRun(run, now) }); err != nil {
 		return err
 	}
 	return code

@@ -2,40 +2,35 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"lanes/internal/client"
+	"lanes/internal/record"
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	ofRun := a.withRun(func(ctx context.Context, run *client.Run, _ []string) error {
-		now, err := run.Record(ctx)
-		if err != nil {
-			return err
-		}
-		return a.report(now, func() { a.show().Run(now) })
-	})
-	ofLatest := a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
-		runs, err := c.List(ctx)
-		if err != nil {
-			return err
-		} else if len(runs) == 0 {
-			return a.report(nil, func() { a.show().Runs(nil) })
-		}
-		return a.report(runs[0], func() { a.show().Run(runs[0]) })
-	})
 	return &cobra.Command{
 		Use: "status [RUN]", Short: "Show how a run stands (default: the latest)",
 		Example: "  lanes status\n  lanes status rate-limit-3f2a --json", Args: arguments(0, 1),
-		RunE: func(command *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return ofLatest(command, args)
+		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			run, err := pick(ctx, c, args)
+			if errors.Is(err, client.ErrNoRuns) {
+				return a.report(nil, func() { a.show().Runs(nil) })
+			} else if err != nil {
+				return err
 			}
-			return ofRun(command, args)
-		},
+			now, err := run.Record(ctx)
+			if err != nil {
+				return err
+			}
+			return a.report(now, func() { a.showRun(run, now) })
+		}),
 	}
 }
+
+func (a *app) showRun(run *client.Run, now *record.Run) { a.show().RunUntil(now, run.DecideBy(now)) }
 
 func (a *app) listCommand() *cobra.Command {
 	return &cobra.Command{

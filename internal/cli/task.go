@@ -82,10 +82,15 @@ func (a *app) doCommand() *cobra.Command {
 }
 
 func (a *app) awaitPlan(ctx context.Context, run *client.Run) (*record.Run, error) {
+	changed, end := a.watch(run)
 	if isTerminal(a.err) { // elsewhere the receipt is the first output
 		a.tell("Planning; `lanes logs %s planner -f` follows that.", run.ID())
+		if now, err := run.Record(ctx); err == nil && now.Phase == record.PhasePlanning {
+			changed(now)
+		}
 	}
 	now, err := run.AwaitPlan(ctx)
+	end()
 	if ctx.Err() != nil {
 		return nil, a.detach(ctx, run)
 	}
