@@ -1,6 +1,6 @@
 TOOLS := .tools/bin
 
-.PHONY: help build test lint tools crash bench
+.PHONY: help build test lint tools docs release crash bench
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -20,6 +20,12 @@ lint: ## Run go vet (also for macOS), golangci-lint and workflowcheck
 
 tools: ## Install into .tools the agent CLIs (npm) and Temporal's own server (micromamba), for the tests that run them
 	scripts/install-tools.sh agents cluster
+
+docs: ## Generate the command reference and the plan's schema; a test fails if they are out of date
+	go test ./internal/cli -run TestTheGeneratedDocs -update
+
+release: ## Build the archives for Linux and macOS into dist/, with GoReleaser
+	goreleaser release --snapshot --clean
 
 crash: ## Run the crash test for 500 kills
 	go test ./testsuite -run TestCrashes -v -timeout 1h -kills 500
