@@ -1,6 +1,8 @@
 package testsuite
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"lanes/internal/record"
@@ -163,4 +165,32 @@ tasks:
   - {id: appends, run: echo more >> new, files_in_scope: new, acceptance: "true"}
 `)
 	equal(t, "outcomes", outcomes(run), map[string]string{"renames": "failed verify_failed", "appends": "failed merge_conflict"})
+}
+
+func TestLanesThatKeepApartMergeAsGitWouldHaveThem(t *testing.T) {
+	w := newWorld(t)
+	w.commit("dir/old", "1\n", "file", "1\n", "gone", "1\n", "moved", "1\n")
+	steps := []string{
+		`rm -r dir; echo 1 > dir`, `rm file; mkdir file; echo 1 > file/in`, `rm gone`, `mv moved elsewhere`,
+		`printf 1 > "odd \"name\\ é"; ln -s nowhere link; echo 1 > run.sh; chmod +x run.sh`,
+	}
+	plan := "goal: Keep apart\nverify: 'true'\ntasks:\n"
+	for i, scope := range []string{"dir", "file", "gone", "moved, elsewhere", `"odd*", link, run.sh`} {
+		plan += fmt.Sprintf("  - {id: l%d, run: '%s', files_in_scope: [%s], acceptance: 'true'}\n", i, steps[i], scope)
+	}
+	w.run(0, plan)
+	check(t, w.command("sh", "-ec", strings.Join(steps, "\n")+"\ngit add -A").Run())
+	equal(t, "the files", w.git("rev-parse", "lanes/r^{tree}"), w.git("write-tree"))
+	equal(t, "the commits", w.git("log", "--format=%an %(trailers:key=Lanes-Lane,valueonly,separator=%x20)", "main..lanes/r"), "Tester l4\nTester l3\nTester l2\nTester l1\nTester l0")
+	omits(t, w.git("for-each-ref"), "_series")
+	w.git("fsck", "--strict")
+}
+
+func TestALaneThatIsLeftOutLaterEndsAsAFailureInTemporal(t *testing.T) {
+	w := newWorld(t)
+	w.run(1, writers(2, "verify: test ! -e f2"))
+	status := func(lane string) string {
+		return must(w.temporal().DescribeWorkflowExecution(t.Context(), w.workflowID("r", 1)+"/"+lane, "")).GetWorkflowExecutionInfo().GetStatus().String()
+	}
+	equal(t, "their workflows", []string{status("l1"), status("l2")}, []string{"Completed", "Failed"})
 }

@@ -295,3 +295,25 @@ tasks:
 	equal(t, "confined", w.record(0, "run", plan, "--yes", "--land").Confined, true)
 	equal(t, "landed", w.files("main"), []string{"README.md", "a", "closed/file", "sub/b"})
 }
+
+func TestANewWorkspaceHasTheCommitsFilesWhateverTheCheckoutHas(t *testing.T) {
+	w := newWorld(t)
+	for i := range 600 {
+		w.write(fmt.Sprintf("many/%d/%d", i%7, i), fmt.Sprintln(i))
+	}
+	for _, name := range []string{"edited", "deleted", "linked", "script", "windows.bat"} {
+		w.write(name, "right\n")
+	}
+	w.write(".gitattributes", "*.bat eol=crlf\n")
+	check(t, os.Chmod(filepath.Join(w.repo, "script"), 0o755))
+	w.git("add", "-A")
+	w.git("commit", "-qm", "Many")
+	check(t, w.command("sh", "-ec", "echo wrong > edited; rm deleted linked; mkfifo deleted; ln -s edited linked; chmod -x script").Run())
+	run := w.run(0, `
+goal: Look
+verify: test -x script && test ! -h linked && test $(cat windows.bat | wc -c) = 7 && grep -q 9 many/1/1
+tasks:
+  - {id: a, run: 'mark seen $(cat edited deleted linked) $(git status --porcelain); echo 9 > many/1/1', files_in_scope: many, acceptance: "true"}
+`)
+	equal(t, "what it saw, and what it changed", append(w.marked("seen"), run.Lanes[0].Files...), []string{"right right right", "many/1/1"})
+}

@@ -34,6 +34,7 @@ func RegisterWorkflows(registry interface{ RegisterWorkflow(any) }) {
 	registry.RegisterWorkflow(workflows.Run)
 	registry.RegisterWorkflow(workflows.Lane)
 	registry.RegisterWorkflow(workflows.Loop)
+	registry.RegisterWorkflow(workflows.LeftOut)
 }
 
 func usualOptions() worker.Options {

@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"lanes/internal/record"
 	"lanes/internal/store"
 )
 
@@ -46,20 +47,49 @@ func showOutcome(ctx workflow.Context, outcome string) {
 // ids, which can hold no Markdown that a code span would not.
 func (r *run) showLanes(ctx workflow.Context) {
 	const maxRows = 100
-	var table strings.Builder
+	var table []string
 	p := r.progress
-	fmt.Fprintf(&table, "**%s**, in the phase %s.\n", p.Status(), p.Phase)
+	table = append(table, fmt.Sprintf("**%s**, in the phase %s.\n", p.Status(), p.Phase))
 	if p.Loop != nil {
-		fmt.Fprintf(&table, "\nRounds so far: %d. Each is a child workflow.\n", p.Loop.Round)
+		table = append(table, fmt.Sprintf("\nRounds so far: %d. Each is a child workflow.\n", p.Loop.Round))
 	} else if len(p.Lanes) > 0 {
-		table.WriteString("\n| Lane | Role | Backend | Status | Attempts |\n|---|---|---|---|---|\n")
+		table = append(table, "\n| Lane | Role | Backend | Status |\n|---|---|---|---|\n")
 	}
 	for lane, state := range p.Lanes[:min(len(p.Lanes), maxRows)] {
 		node := r.plan.Graph.Nodes[lane]
-		fmt.Fprintf(&table, "| `%s` | `%s` | `%s` | %s %s %s | %d |\n", node.ID, node.Role, node.Backend, state.Status, state.Reason, state.Verdict, state.Attempts)
+		table = append(table, fmt.Sprintf("| `%s` | `%s` | `%s` | %s %s %s |\n", node.ID, node.Role, node.Backend, state.Status, state.Reason, state.Verdict))
 	}
 	if len(p.Lanes) > maxRows {
-		fmt.Fprintf(&table, "\nAnd %d more.\n", len(p.Lanes)-maxRows)
+		table = append(table, fmt.Sprintf("\nAnd %d more.\n", len(p.Lanes)-maxRows))
 	}
-	workflow.SetCurrentDetails(ctx, table.String())
+	workflow.SetCurrentDetails(ctx, strings.Join(table, ""))
+}
+
+// LeftOut fails under the id of a lane that had passed its own checks and is no
+// success after all, so that the last word on that lane in the Temporal UI is not a green one.
+func LeftOut(ctx workflow.Context, outcome record.Outcome) error {
+	showOutcome(ctx, string(outcome.Status))
+	return notSuccess(strings.TrimSpace(fmt.Sprintf("%s %s %s", outcome.Status, outcome.Reason, outcome.Detail)), string(outcome.Reason))
+}
+
+// showLeftOut starts a LeftOut for each such lane.
+func (r *run) showLeftOut(ctx workflow.Context) {
+	var children []workflow.Future
+	for lane, state := range r.progress.Lanes {
+		if r.completed.Test(uint(lane)) && !state.Succeeded() {
+			children = append(children, workflow.ExecuteChildWorkflow(r.asLane(ctx, lane), LeftOut, state.Outcome))
+		}
+	}
+	for _, child := range children {
+		_ = child.Get(ctx, nil) // it always fails
+	}
+}
+
+// asLane gives the options of a lane's workflow.
+func (r *run) asLane(ctx workflow.Context, lane int) workflow.Context {
+	node := r.plan.Graph.Nodes[lane]
+	return workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID: laneID(r.input.Key, node.ID), WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout,
+		StaticSummary: fmt.Sprintf("`%s` as `%s`", node.ID, node.Role), TypedSearchAttributes: r.input.Attributes(r.input.Key, node.Role),
+	})
 }

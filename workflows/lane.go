@@ -3,7 +3,6 @@ package workflows
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/bits-and-blooms/bitset"
@@ -79,7 +78,7 @@ func Lane(ctx workflow.Context, input LaneInput) (record.LaneState, error) {
 	if showOutcome(ctx, string(state.Status)); state.Succeeded() {
 		return state, nil
 	}
-	return state, notSuccess(strings.TrimSpace(fmt.Sprintf("%s: %s %s", input.ID, state.Status, state.Reason)), string(state.Reason), state)
+	return state, notSuccess(fmt.Sprintf("%s: %s %s; `lanes logs %s %[1]s` says more", input.ID, state.Status, state.Reason, input.Key.Run), string(state.Reason), state)
 }
 
 func (a *attempts) stop(ctx workflow.Context) {

@@ -17,6 +17,7 @@ func (r *run) draftPlan(ctx workflow.Context) (drafted bool, err error) {
 		return false, err
 	}
 	// From here on the store may hold either plan, so the state is that of neither.
+	r.completed.ClearAll()
 	r.plan, r.schedule, r.progress.Lanes = activities.PreflightResult{}, nil, nil
 	var adopted activities.Adopted
 	if err := r.anywhere.call(ctx, "take the drafted plan", act.Adopt, r.input.Key, &adopted); err != nil {

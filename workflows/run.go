@@ -3,7 +3,6 @@ package workflows
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -27,6 +26,8 @@ type run struct {
 	children              map[int]workflow.ChildWorkflowFuture
 	cancels               map[string]bool // the requests that were handled, by their ids
 	merges, notifications int
+	// completed are the lanes whose last workflow has ended as a success.
+	completed bitset.BitSet
 	// anywhere is the site of short steps, and verifier that of a verification while it runs.
 	anywhere, verifier site
 	// round is the run of a loop that is under way.
@@ -72,6 +73,7 @@ func (r *run) finish(ctx workflow.Context, fault error) error {
 	if fault != nil {
 		r.progress.Fault = "The engine failed: " + activities.Fault(fault)
 	}
+	r.showLeftOut(ctx)
 	final := r.progress
 	final.Phase, final.Trouble = record.PhaseEnded, ""
 	err := r.anywhere.call(ctx, "store the record", act.Finish, activities.FinishInput{Key: r.input.Key, Progress: final}, nil)
@@ -119,7 +121,7 @@ func (r *run) execute(ctx workflow.Context) error {
 func (r *run) preflight(ctx workflow.Context) error {
 	input := activities.PreflightInput{Key: r.input.Key, Digest: r.input.Digest}
 	var result activities.PreflightResult
-	err := r.anywhere.call(ctx, "preflight", act.Preflight, input, &result)
+	err := r.anywhere.call(ctx, "check the plan", act.Preflight, input, &result)
 	if err == nil {
 		r.takePlan(result)
 	}
@@ -160,19 +162,16 @@ func (r *run) runLanes(ctx workflow.Context) error {
 
 func (r *run) startLane(ctx workflow.Context, lane int) {
 	node, before := r.plan.Graph.Nodes[lane], r.progress.Lanes[lane]
-	options := workflow.ChildWorkflowOptions{
-		WorkflowID: laneID(r.input.Key, node.ID), WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout,
-		StaticSummary: fmt.Sprintf("`%s` as `%s`", node.ID, node.Role), TypedSearchAttributes: r.input.Attributes(r.input.Key, node.Role),
-	}
 	input := LaneInput{
 		Key: r.input.Key, ID: node.ID, Lane: lane, Backend: node.Backend, Cluster: r.input.Cluster, Since: r.progress.Since, StartFrom: r.repairs.startFrom(lane), Missing: r.schedule.missing(lane),
 		Launches: before.Launches, Attempts: before.Attempts, Allowed: r.repairs.left[lane], Late: r.repairs.late, Rejection: r.repairs.rejections[lane],
 	}
-	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), Lane, input)
+	child := workflow.ExecuteChildWorkflow(r.asLane(ctx, lane), Lane, input)
 	r.children[lane], r.repairs.missed[lane] = child, input.Missing
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		state := r.stateOf(ctx, child, input)
 		delete(r.children, lane)
+		r.completed.SetTo(uint(lane), state.Succeeded())
 		r.repairs.left[lane] -= state.Attempts - input.Attempts
 		if state.Status == record.LaneCancelled && !r.repairs.cancelled.Test(uint(lane)) {
 			state.Reason = cmp.Or(state.Reason, r.progress.Halt)

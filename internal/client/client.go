@@ -115,11 +115,12 @@ func (c *Client) call(ctx context.Context, talk func(*engine.Connection) error) 
 		}
 		began, connection := time.Now(), c.connection
 		err := talk(connection)
-		if err == nil || ctx.Err() != nil {
+		switch {
+		case err == nil || ctx.Err() != nil:
 			return err
-		} else if c.OnCluster() && engine.IsPassing(err) && deaths < outages {
+		case c.OnCluster() && engine.IsPassing(err) && deaths < outages:
 			continue
-		} else if !connection.Lost() {
+		case !connection.Lost():
 			return cmp.Or(c.Home.CheckSpace(), err)
 		}
 		if c.connection == connection { // else a call within talk has replaced it

@@ -3,9 +3,14 @@ package client
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
+	"lanes/internal/git"
 	"lanes/internal/record"
+	"lanes/internal/store"
 )
 
 // List gives the record of every run of the repository at hand, the newest first. A task that was only planned is none.
@@ -24,21 +29,38 @@ func (c *Client) List(ctx context.Context) ([]*record.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range ids {
-		run, err := c.stored(checkout, repo.Run(id))
-		if err != nil {
-			return nil, err
-		} else if run == nil {
-			continue
+	// Most have ended, and reading their records is all the work.
+	ended := make([]*record.Run, len(ids))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, id := range ids {
+		group.Go(func() (err error) {
+			ended[i], err = repo.Run(id).Ended()
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for i, now := range ended {
+		if now == nil {
+			if now, err = c.openRecord(ctx, checkout, repo.Run(ids[i])); err != nil {
+				return nil, err
+			}
 		}
-		now, err := run.Record(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if now.Status != record.RunNotDispatched {
+		if now != nil && now.Status != record.RunNotDispatched {
 			records = append(records, now)
 		}
 	}
 	slices.SortFunc(records, func(a, b *record.Run) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ID, b.ID)) })
 	return records, nil
+}
+
+// openRecord gives nil for a run that never came to be.
+func (c *Client) openRecord(ctx context.Context, checkout git.Checkout, stored store.Run) (*record.Run, error) {
+	run, err := c.stored(checkout, stored)
+	if run == nil {
+		return nil, err
+	}
+	return run.Record(ctx)
 }

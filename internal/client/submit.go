@@ -147,7 +147,7 @@ func (s *Submitted) Approve(ctx context.Context) (*Submitted, error) {
 func (c *Client) canLand(wanted bool, branch string) error {
 	switch {
 	case wanted && branch == "":
-		return BadInput(errors.New("--land needs a branch to land on, and the run starts from a detached HEAD"))
+		return BadInput(errors.New("--land needs a branch to land on, and HEAD is detached where the run starts"))
 	case wanted && c.OnCluster():
 		return BadInput(errors.New("no worker of a cluster can reach your branch, so --land does not work there; run `lanes land` when the run has ended"))
 	}

@@ -17,7 +17,6 @@ import (
 	"lanes/internal/git"
 	"lanes/internal/home"
 	"lanes/internal/process"
-	"lanes/internal/record"
 	"lanes/internal/statefile"
 	"lanes/internal/store"
 	"lanes/internal/workspace"
@@ -97,7 +96,7 @@ func oldLogs(repo store.Repo, before time.Time) ([]Item, error) {
 	var items []Item
 	for _, id := range ids {
 		run := repo.Run(id)
-		ended, err := endedRecord(run)
+		ended, err := run.Ended()
 		if err != nil {
 			return nil, err
 		} else if ended == nil || !ended.EndedAt.Before(before) {
@@ -123,15 +122,6 @@ func oldLogs(repo store.Repo, before time.Time) ([]Item, error) {
 	return items, nil
 }
 
-// endedRecord gives nil for a run that is open.
-func endedRecord(run store.Run) (*record.Run, error) {
-	latest, err := run.Latest()
-	if latest == nil {
-		return nil, err
-	}
-	return latest.Record()
-}
-
 // ErrInUse says that a run cannot be dropped as things stand.
 var ErrInUse = errors.New("cannot be dropped")
 
@@ -140,7 +130,7 @@ var ErrInUse = errors.New("cannot be dropped")
 func Drop(ctx context.Context, checkout git.Checkout, run store.Run) (Item, error) {
 	repo := checkout.Repo
 	item := Item{Kind: Run, Repository: repo.Dir, Run: run.ID, Bytes: Size(run.Dir())}
-	ended, err := endedRecord(run)
+	ended, err := run.Ended()
 	if err != nil {
 		return item, err
 	} else if ended == nil {

@@ -83,11 +83,12 @@ func (c *call) wait(ctx context.Context, in waitArguments) error {
 	if limited.Err() != nil {
 		now, err = run.Record(ctx)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if now.AwaitsAuthorization() {
+	case now.AwaitsAuthorization():
 		return c.ask(ctx, run)
-	} else if now.Loop != nil && now.Status == record.RunWaiting {
+	case now.Loop != nil && now.Status == record.RunWaiting:
 		if round, open, err := run.Working(ctx); err != nil {
 			return err
 		} else if open.AwaitsAuthorization() {

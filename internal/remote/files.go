@@ -109,10 +109,10 @@ func (r *Remote) read(path string, kind store.Kind) ([]byte, error) {
 	}
 	var document any
 	decoder := json.NewDecoder(bytes.NewReader(content))
-	if decoder.UseNumber(); kind == store.Log || !json.Valid(content) || decoder.Decode(&document) != nil {
-		return []byte(r.Redact(string(content))), nil
+	if decoder.UseNumber(); kind != store.Log && json.Valid(content) && decoder.Decode(&document) == nil {
+		return json.Marshal(r.redactValues(document))
 	}
-	return json.Marshal(r.redactValues(document))
+	return []byte(r.Redact(string(content))), nil
 }
 
 // redactValues leaves the keys of a JSON document alone, whatever a secret happens to be.

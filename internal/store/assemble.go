@@ -110,6 +110,16 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 		return nil, err
 	}
 	merge := deref(stored)
+	if err := e.addResult(run, merge, progress, previous); err != nil {
+		return nil, err
+	}
+	if err := e.addLanes(run, submission, manifest, merge, progress, previous); err != nil {
+		return nil, err
+	}
+	return run, e.addRouting(run, submission, manifest.Plan, previous)
+}
+
+func (e Execution) addResult(run *record.Run, merge Merge, progress record.Progress, previous record.Run) (err error) {
 	run.Unverified, run.Detail, run.Checks = merge.Unverified, merge.Detail, merge.Checks
 	if merge.Result != nil || merge.Withdrawn {
 		run.Result = merge.Result
@@ -119,13 +129,15 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 	if progress.Withdrawn && progress.Fault != "" { // it is not known what the last merge has in it
 		run.Result = nil
 	}
-	if run.Warnings, err = e.Warnings(); err != nil {
-		return nil, err
-	}
+	run.Warnings, err = e.Warnings()
 	if landing := run.Landing; progress.Withdrawn && landing != nil && landing.Landed {
 		run.Warnings = append(run.Warnings, fmt.Sprintf(
 			"A reviewer has failed work that was in a result, and this run was landed on %s as %s. Lanes takes nothing back from there.", landing.Branch, landing.Commit.Short()))
 	}
+	return err
+}
+
+func (e Execution) addLanes(run *record.Run, submission *Submission, manifest *preflight.Manifest, merge Merge, progress record.Progress, previous record.Run) error {
 	before := make(map[string]record.Lane, len(previous.Lanes))
 	for _, lane := range previous.Lanes {
 		before[lane.ID] = lane
@@ -135,7 +147,7 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 		task := &manifest.Plan.Tasks[i]
 		launches, err := e.Run.LaunchesAfter(task.ID, submission.Lanes[i].Launches)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, launch := range launches {
 			run.Usage, run.Confined = run.Usage.Plus(launch.Usage), run.Confined && !launch.Unconfined
@@ -143,14 +155,14 @@ func (e Execution) assembleWork(submission *Submission, manifest *preflight.Mani
 		lane := assembleLane(task, before[task.ID], progress.Lanes[i], launches, merge.LeftOut[i])
 		if lane.Status == record.LaneRunning {
 			if lane.ResumeAt, err = e.parkedUntil(task.ID); err != nil {
-				return nil, err
+				return err
 			} else if !lane.ResumeAt.IsZero() {
 				lane.Detail = fmt.Sprintf("waits until %s: %s is at its rate or usage limit", lane.ResumeAt.Local().Format(time.DateTime), task.Backend)
 			}
 		}
 		run.Lanes = append(run.Lanes, lane)
 	}
-	return run, e.addRouting(run, submission, manifest.Plan, previous)
+	return nil
 }
 
 // addRouting adds what a run that was given as a task has beside.

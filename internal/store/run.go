@@ -78,6 +78,15 @@ func (r Run) Latest() (*Execution, error) {
 	return nil, err
 }
 
+// Ended gives the run's record, or nil while an execution is open.
+func (r Run) Ended() (*record.Run, error) {
+	latest, err := r.Latest()
+	if latest == nil {
+		return nil, err
+	}
+	return latest.Record()
+}
+
 // Results lists the result of each ended execution that had one, the oldest first.
 func (r Run) Results() (results []record.Result, err error) {
 	for number := 1; ; number++ {

@@ -230,6 +230,9 @@ func NextCommands(run *record.Run) (commands []string) {
 		}
 		if successes(run) < len(run.Lanes) && run.Loop == nil {
 			add("retry")
+			if run.Status == record.RunBudgetExhausted {
+				commands[len(commands)-1] += "   # with a larger --budget-usd, --budget-tokens or --budget-time"
+			}
 		}
 	}
 	return commands
