@@ -50,7 +50,7 @@ func (c *Client) GC(ctx context.Context, request GCRequest) (items []gc.Item, er
 			return nil, err
 		}
 		if items = append(items, item); c.remote != nil && !request.DryRun {
-			if err := c.remote.Drop(ctx, run.execution.Run, item.Refs); err != nil {
+			if err := c.remote.Drop(ctx, run.execution.Run); err != nil {
 				return nil, err
 			}
 		}

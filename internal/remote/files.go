@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"lanes/internal/git"
 	"lanes/internal/process"
 	"lanes/internal/statefile"
 	"lanes/internal/store"
+	"lanes/internal/workspace"
 )
 
 // maxLog bounds what travels of each log, from its end.
@@ -26,16 +28,62 @@ type stamp struct {
 
 func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
 
-// writeFiles brings the run's files from one commit of its state to another.
-func (r *Remote) writeFiles(ctx context.Context, run store.Run, known *seen, from, to git.Hash) error {
-	repo := r.Checkout.Repo
-	var files []git.File
-	changes, err := repo.Changes(ctx, from, to)
-	for _, change := range changes {
-		files = append(files, git.File{Path: change.Path, Entry: change.New})
+// clearFiles removes this machine's copy of a run, and ends any process that it still has.
+func clearFiles(ctx context.Context, run store.Run, known *seen) error {
+	if err := process.StopAll(ctx, run.Dir()); err != nil {
+		return err
 	}
-	if from == "" || err != nil { // another clone of this machine may have seen from
+	clear(known.Files)
+	return workspace.RemoveAll(run.Dir())
+}
+
+// newFiles lists the files that differ between two commits of a state, or all if this clone does not have the first.
+func (r *Remote) newFiles(ctx context.Context, from, to git.Hash) (files []git.File, err error) {
+	if from != "" {
+		if changes, err := r.Checkout.Repo.Changes(ctx, from, to); err == nil {
+			for _, change := range changes {
+				files = append(files, git.File{Path: change.Path, Entry: change.New})
+			}
+			return files, nil
+		}
+	}
+	return r.Checkout.Repo.Files(ctx, to)
+}
+
+// isAnother reports whether the files are those of another run than the one that has their id here.
+func (r *Remote) isAnother(ctx context.Context, run store.Run, files []git.File) (another bool, err error) {
+	at := slices.IndexFunc(files, func(file git.File) bool { return file.Path == store.FirstFile && file.Mode != git.Absent })
+	if at < 0 {
+		return false, nil
+	}
+	ours, err := os.ReadFile(filepath.Join(run.Dir(), store.FirstFile))
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist), unlessGone(err)
+	}
+	err = r.Checkout.Repo.EachBlob(ctx, files[at:at+1], func(_ git.File, theirs []byte) error {
+		another = !bytes.Equal(ours, theirs)
+		return nil
+	})
+	return another, err
+}
+
+// writeFiles brings the run's files to a commit of its state. Without one the run has been dropped.
+func (r *Remote) writeFiles(ctx context.Context, run store.Run, known *seen, to git.Hash) error {
+	if to == "" {
+		return clearFiles(ctx, run, known)
+	}
+	repo := r.Checkout.Repo
+	files, err := r.newFiles(ctx, known.State, to)
+	if err != nil {
+		return err
+	}
+	// What an earlier run of this id has stored would pass for steps that are done.
+	if another, err := r.isAnother(ctx, run, files); err != nil {
+		return err
+	} else if another {
 		if files, err = repo.Files(ctx, to); err != nil {
+			return err
+		} else if err := clearFiles(ctx, run, known); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 
 	"lanes/internal/git"
 	"lanes/internal/home"
+	"lanes/internal/record"
 	"lanes/internal/store"
 )
 
@@ -82,34 +82,49 @@ func (r *Remote) push(ctx context.Context, moves []git.Move) error {
 	return nil
 }
 
-// PullAll takes in every run that has changed.
+// PullAll takes in every run that has changed, or has been dropped.
 func (r *Remote) PullAll(ctx context.Context) error {
-	refs, err := r.Checkout.Repo.RemoteRefs(ctx, r.URL, "refs/lanes/*"+stateRef)
+	listed, err := r.Checkout.Repo.RemoteRefs(ctx, r.URL, "refs/lanes/*"+stateRef)
 	if err != nil {
 		return Error{fmt.Errorf("cannot fetch from the remote: %w", err)}
 	}
-	for _, ref := range refs {
-		run := r.Store.Run(strings.TrimSuffix(strings.TrimPrefix(ref.Name, "refs/lanes/"), stateRef))
-		if !store.IsID(run.ID) {
+	ids, err := r.Store.RunIDs()
+	tips := map[string]git.Hash{}
+	for _, id := range ids {
+		tips[id] = ""
+	}
+	for _, ref := range listed {
+		tips[strings.TrimSuffix(strings.TrimPrefix(ref.Name, "refs/lanes/"), stateRef)] = ref.Hash
+	}
+	for id, tip := range tips {
+		if !store.IsID(id) {
 			continue
 		}
-		known, readErr := readSeen(run)
-		if err = errors.Join(err, readErr); readErr == nil && known.Refs[ref.Name] != ref.Hash {
+		run := r.Store.Run(id)
+		known, readErr := r.readSeen(run)
+		if err = errors.Join(err, readErr); readErr == nil && (known.State != tip || known.Refs[run.Refs()+stateRef] != tip) {
 			err = errors.Join(err, r.Pull(ctx, run))
 		}
 	}
 	return err
 }
 
-// Drop deletes from the remote the refs of a run, as they were at the last pull, but for a branch that is to stay.
-func (r *Remote) Drop(ctx context.Context, run store.Run, branches []string) error {
-	known, err := readSeen(run)
+// Drop deletes the refs of a run from the remote, and its branches where they still are at one of its results.
+func (r *Remote) Drop(ctx context.Context, run store.Run) error {
+	unlock, err := lock(ctx, run)
 	if err != nil {
+		return err
+	}
+	defer unlock()
+	known, err := r.readSeen(run)
+	results, resultsErr := run.Results()
+	if err := errors.Join(err, resultsErr); err != nil {
 		return err
 	}
 	var moves []git.Move
 	for name, hash := range known.Refs {
-		if !isBranch(name) || slices.Contains(branches, name) {
+		isResult := func(result record.Result) bool { return git.BranchPrefix+result.Branch == name && result.Commit == hash }
+		if !isBranch(name) || slices.ContainsFunc(results, isResult) {
 			moves = append(moves, git.Move{Name: name, Old: hash})
 		}
 	}
@@ -118,6 +133,14 @@ func (r *Remote) Drop(ctx context.Context, run store.Run, branches []string) err
 			return err
 		}
 	}
-	_, _, err = r.fetch(ctx, run) // which drops what was seen of it
-	return errors.Join(err, os.RemoveAll(run.SyncFile()))
+	return errors.Join(r.deleteRefs(ctx, seenRefs+run.ID), r.writeSeen(run, &seen{}))
+}
+
+func (r *Remote) deleteRefs(ctx context.Context, patterns ...string) error {
+	all, err := r.Checkout.Repo.Refs(ctx, patterns...)
+	var moves []git.Move
+	for _, ref := range all {
+		moves = append(moves, git.Move{Name: ref.Name, Old: ref.Hash})
+	}
+	return errors.Join(err, r.Checkout.Repo.MoveRefs(ctx, moves))
 }

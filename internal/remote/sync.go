@@ -2,9 +2,12 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,16 +19,38 @@ import (
 
 // seen is a run as this machine and the remote last agreed on it. What differs from it has changed on that side.
 type seen struct {
-	Refs  map[string]git.Hash `json:"refs"`
-	Files map[string]stamp    `json:"files"`
+	// Refs are noted in the clone that has them. A home may serve several clones, and to a new one all refs would seem deleted.
+	Refs refs `json:"-"`
+	// State is the commit that the home has its files from.
+	State git.Hash         `json:"state"`
+	Files map[string]stamp `json:"files"`
 }
 
-func readSeen(run store.Run) (*seen, error) {
+func (r *Remote) refsFile(run store.Run) string {
+	return filepath.Join(r.Checkout.Repo.Dir, "lanes-remote", run.Repo.ID, run.ID+".json")
+}
+
+func (r *Remote) readSeen(run store.Run) (*seen, error) {
 	known, err := statefile.Read[seen](run.SyncFile())
 	if known == nil {
-		known = &seen{Refs: map[string]git.Hash{}, Files: map[string]stamp{}}
+		known = &seen{Files: map[string]stamp{}}
 	}
-	return known, err
+	agreed, refsErr := statefile.Read[refs](r.refsFile(run))
+	if known.Refs = (refs{}); agreed != nil {
+		known.Refs = *agreed
+	}
+	return known, errors.Join(err, refsErr)
+}
+
+func (r *Remote) writeSeen(run store.Run, known *seen) error {
+	if known.State == "" && len(known.Refs) == 0 {
+		return errors.Join(os.RemoveAll(r.refsFile(run)), os.RemoveAll(run.SyncFile()))
+	}
+	return errors.Join(statefile.Write(r.refsFile(run), known.Refs), statefile.Write(run.SyncFile(), known))
+}
+
+func lock(ctx context.Context, run store.Run) (unlock func(), err error) {
+	return store.Lock(ctx, run.SyncFile()+".lock")
 }
 
 type refs = map[string]git.Hash
@@ -43,24 +68,27 @@ func (r *Remote) Push(ctx context.Context, run store.Run) error {
 }
 
 func (r *Remote) sync(ctx context.Context, run store.Run, push bool) error {
-	unlock, err := store.Lock(ctx, run.SyncFile()+".lock")
+	unlock, err := lock(ctx, run)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	known, err := readSeen(run)
+	known, err := r.readSeen(run)
 	if err != nil {
 		return err
 	}
 	// A push that fails while the remote stands still was refused, unless it met another at the very same moment.
 	const tries = 3
+	var before refs
 	for refusals := 0; ; {
 		theirs, ours, err := r.fetch(ctx, run)
 		if err != nil {
 			return err
 		}
-		if !maps.Equal(theirs, known.Refs) {
-			refusals = 0
+		if !maps.Equal(theirs, before) {
+			before, refusals = theirs, 0
+		}
+		if !maps.Equal(theirs, known.Refs) || theirs[run.Refs()+stateRef] != known.State {
 			if err := r.takeIn(ctx, run, known, theirs, ours); err != nil {
 				return err
 			}
@@ -114,26 +142,29 @@ func namesIn(a, b refs) []string {
 
 // takeIn applies what has changed on the remote, and keeps ours and known up with that.
 func (r *Remote) takeIn(ctx context.Context, run store.Run, known *seen, theirs, ours refs) error {
-	state := run.Refs() + stateRef
+	state, agreed := run.Refs()+stateRef, maps.Clone(theirs)
 	var moves []git.Move
 	for _, name := range namesIn(theirs, known.Refs) {
-		if name == state || theirs[name] == known.Refs[name] || theirs[name] == ours[name] || r.isUsers(ctx, name, ours[name], known.Refs[name]) {
-			continue
+		switch {
+		case name == state || theirs[name] == known.Refs[name] || theirs[name] == ours[name]:
+		case r.isUsers(ctx, name, ours[name], known.Refs[name]):
+			if ours[name] == known.Refs[name] { // it is only checked out, and follows once it is not
+				agreed[name] = ours[name]
+			}
+		default:
+			moves, ours[name] = append(moves, git.Move{Name: name, Old: ours[name], New: theirs[name]}), theirs[name]
 		}
-		moves, ours[name] = append(moves, git.Move{Name: name, Old: ours[name], New: theirs[name]}), theirs[name]
 	}
 	if err := r.Checkout.Repo.MoveRefs(ctx, moves); err != nil {
 		return err
 	}
-	if tip := theirs[state]; tip == "" {
-		clear(known.Files) // the run was dropped there, so all of it is new to the remote
-	} else if tip != known.Refs[state] {
-		if err := r.writeFiles(ctx, run, known, known.Refs[state], tip); err != nil {
+	if tip := theirs[state]; tip != known.State {
+		if err := r.writeFiles(ctx, run, known, tip); err != nil {
 			return err
 		}
 	}
-	known.Refs = theirs
-	return statefile.Write(run.SyncFile(), known)
+	known.Refs, known.State = agreed, theirs[state]
+	return r.writeSeen(run, known)
 }
 
 // isUsers reports whether a ref is a branch that a person has moved or checked out here.
@@ -151,6 +182,9 @@ func (r *Remote) handOn(ctx context.Context, run store.Run, known *seen, ours re
 	files, stamps, err := r.changedFiles(run, known)
 	if err != nil {
 		return err
+	}
+	if known.State == "" && files[store.FirstFile] == nil { // what is left of a run that was dropped
+		return nil
 	}
 	var moves []git.Move
 	for _, name := range namesIn(ours, known.Refs) {
@@ -178,5 +212,6 @@ func (r *Remote) handOn(ctx context.Context, run store.Run, known *seen, ours re
 		}
 	}
 	maps.Copy(known.Files, stamps)
-	return statefile.Write(run.SyncFile(), known)
+	known.State = known.Refs[state]
+	return r.writeSeen(run, known)
 }

@@ -22,6 +22,9 @@ const (
 	State
 )
 
+// FirstFile is the path of the submission that a run began with. It never changes, and no other run has the same.
+const FirstFile = "executions/1/" + submissionFile
+
 var (
 	privatePath = regexp.MustCompile(`(^|/)(\.|executions/\d+/(env|keys|notifications|checkout\.json)(/|$)|lanes/[^/]+/\d+/_)`)
 	logPath     = regexp.MustCompile(`(^|/)(lanes|verify)/.*/\d+/(state|label|output|stderr)$`)
