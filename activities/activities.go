@@ -101,6 +101,9 @@ func (a *Activities) with(ctx context.Context, key store.Key, step func(*executi
 // perform is with for a step that needs a lane, or the verification, to itself.
 func (a *Activities) perform(ctx context.Context, key store.Key, name string, step func(*execution.Execution) error) error {
 	return a.with(ctx, key, func(x *execution.Execution) error {
+		if err := a.makeWay(ctx, key, name); err != nil {
+			return err
+		}
 		return x.Exclusively(ctx, name, func() error { return step(x) })
 	})
 }

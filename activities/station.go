@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -46,6 +47,11 @@ func (a *Activities) Claim(ctx context.Context, held station.Held) (Host, error)
 		activity.GetMetricsHandler(ctx).Timer("lanes_queue_wait").Record(time.Since(activity.GetInfo(ctx).ScheduledTime))
 	}
 	return Host{Queue: HostQueue(a.station.Name), LoseAfter: a.station.LoseAfter}, nil
+}
+
+// GiveUp puts on record the lost launches of a lane that gets no further one. It is only called on a cluster.
+func (a *Activities) GiveUp(ctx context.Context, input LaunchInput) error {
+	return a.with(ctx, input.Key, func(x *execution.Execution) error { return lane.MarkLost(x, input.Launch) })
 }
 
 // shared runs a step between taking in what other machines have done and handing on what it has done itself.
@@ -118,30 +124,49 @@ func (a *Activities) occupy(held station.Held) (leave func(finished, more bool),
 
 // Sweep winds up what this worker still has of work that has gone on without it.
 func Sweep(ctx context.Context, a *Activities) error {
+	return a.sweepAll(ctx, func(held station.Held) bool { return !a.station.Slots.Has(held) })
+}
+
+// makeWay winds up what an earlier execution has left in the workspace that a step is about to use.
+func (a *Activities) makeWay(ctx context.Context, key store.Key, name string) error {
+	if a.station == nil {
+		return nil
+	}
+	return a.sweepAll(ctx, func(held station.Held) bool {
+		return held.Name == name && held.Key.Repo == key.Repo && held.Key.Run == key.Run && held.Key.Execution < key.Execution
+	})
+}
+
+func (a *Activities) sweepAll(ctx context.Context, due func(station.Held) bool) error {
 	holding, err := a.station.Holding()
 	for _, held := range holding {
-		if repository, unserved := a.station.Serving(held.Key); unserved == nil && !a.station.Slots.Has(held) {
-			err = errors.Join(err, a.sweep(ctx, repository, held))
+		if repository, unserved := a.station.Serving(held.Key); unserved == nil && due(held) {
+			err = errors.Join(err, a.station.Sweep(held, func() (done bool, err error) {
+				done, err = a.sweep(ctx, repository, held)
+				return done && due(held), err
+			}))
 		}
 	}
 	return err
 }
 
-func (a *Activities) sweep(ctx context.Context, repository *station.Repository, held station.Held) error {
+func (a *Activities) sweep(ctx context.Context, repository *station.Repository, held station.Held) (done bool, err error) {
 	defer a.visit(held.Key)()
 	stored := store.Open(a.home, held.Key)
 	if err := repository.Pull(ctx, stored.Run); err != nil {
-		return err
+		return false, err
+	}
+	if _, err := stored.Submission(); errors.Is(err, fs.ErrNotExist) { // it was dropped, and the pull has ended its processes
+		return true, execution.WorkspaceOf(a.pool, stored, held.Name).Release()
 	}
 	ended, err := stored.Record()
 	if err != nil {
-		return err
+		return false, err
 	}
 	x, err := a.load(held.Key)
 	if err != nil {
-		return err
+		return false, err
 	}
-	done := false
 	err = x.Exclusively(ctx, held.Name, func() (err error) {
 		if at, known := x.Plan.Index()[held.Name]; known {
 			done, err = lane.Salvage(ctx, x, at, ended != nil)
@@ -151,10 +176,7 @@ func (a *Activities) sweep(ctx context.Context, repository *station.Repository, 
 		return err
 	})
 	if err != nil || !done {
-		return err
+		return false, err
 	}
-	if err := repository.Push(ctx, stored.Run); err != nil || a.station.Slots.Has(held) {
-		return err
-	}
-	return a.station.Let(held)
+	return true, repository.Push(ctx, stored.Run)
 }

@@ -103,3 +103,13 @@ func (w *world) work(flags ...string) *working {
 	})
 	return started
 }
+
+// isRetrying reports whether Temporal has seen a lane's activity fail, and waits for a worker to take it again.
+func (f *fleet) isRetrying(run, lane string) bool {
+	for word := range strings.FieldsSeq(f.temporalSays("workflow", "list")) {
+		if strings.HasPrefix(word, run+"@") && strings.HasSuffix(word, "/"+lane) {
+			return strings.Contains(f.temporalSays("workflow", "describe", "--workflow-id", word, "--output", "json"), "lastFailure")
+		}
+	}
+	return false
+}

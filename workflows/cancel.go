@@ -53,8 +53,8 @@ func (r *run) cancelRun(ctx workflow.Context) {
 		return
 	}
 	if phase := r.progress.Phase; phase == record.PhaseVerification || phase == record.PhaseLanding {
-		if workflow.Sleep(ctx, verificationGrace) == nil {
-			_ = r.verifier.call(ctx, "stop the verification", act.Stop, activities.StopInput{Key: r.input.Key}, nil) // if it fails, it can be cancelled again
+		for again := workflow.Sleep(ctx, verificationGrace) == nil; again; { // from a lost worker the verification goes to another
+			again = isLost(r.verifier.call(ctx, "stop the verification", act.Stop, activities.StopInput{Key: r.input.Key}, nil)) // if it fails, it can be cancelled again
 		}
 		return
 	}

@@ -42,9 +42,9 @@ type attempts struct {
 	input LaneInput
 	site  site
 	next  activities.LaunchInput
-	// stopped says that the lane has been told to wind up. unclaim ends its wait for a worker.
-	stopped bool
-	unclaim workflow.CancelFunc
+	// stopping says that the lane is to wind up, and stopped that its worker has been told. unclaim ends its wait for a worker.
+	stopping, stopped bool
+	unclaim           workflow.CancelFunc
 }
 
 // Lane runs the attempts of one lane. If it is not a success it fails, with its
@@ -82,12 +82,14 @@ func Lane(ctx workflow.Context, input LaneInput) (record.LaneState, error) {
 }
 
 func (a *attempts) stop(ctx workflow.Context) {
-	if !a.site.cluster || a.site.host.Queue != "" {
-		// If this fails the lane runs on, and can be cancelled again.
-		_ = a.site.call(ctx, "stop", act.Stop, activities.StopInput{Key: a.input.Key, ID: a.input.ID}, nil)
+	a.stopping = true
+	a.unclaim()
+	// A worker that is late for the stop may yet be in time for the launch, so it is told until the lane has ended.
+	for at, again := a.site, !a.site.cluster || a.site.host.Queue != ""; again; a.stopped = true {
+		// If this fails otherwise the lane runs on, and can be cancelled again.
+		again = isLost(new(at).call(ctx, "stop", act.Stop, activities.StopInput{Key: a.input.Key, ID: a.input.ID}, nil))
 	}
 	a.stopped = true
-	a.unclaim()
 }
 
 // attempt launches the lane, and again after each crash, limit, lost worker or report that needs correcting.
@@ -96,15 +98,18 @@ func (a *attempts) attempt(ctx workflow.Context) record.LaneState {
 	var state record.LaneState
 	launch := &a.next.Launch
 	for crashes, goesOn := 0, true; goesOn && err == nil; goesOn = state.Status.GoesOn() {
-		if err = a.findWorker(ctx); a.stopped && a.site.cluster && (a.site.host.Queue == "" || err != nil) {
-			return record.LaneState{Outcome: record.Outcome{Status: record.LaneCancelled}, Launches: launch.Number - len(launch.Lost), Attempts: launch.Attempt - 1}
+		if err = a.findWorker(ctx); a.stopping && a.site.cluster && (a.site.host.Queue == "" || err != nil) {
+			a.giveUp(ctx)
+			return record.LaneState{Outcome: record.Outcome{Status: record.LaneCancelled}, Launches: launch.Number, Attempts: launch.Attempt - 1}
 		} else if err != nil {
 			break
 		}
 		launch.Number, launch.Final = launch.Number+1, crashes+1 == execution.MaxInterruptions
 		state = record.LaneState{}
-		if err = a.site.call(ctx, fmt.Sprintf("launch %d", launch.Number), act.Spawn, a.next, &state); isLost(err) && !launch.Final {
-			launch.Lost, state.Status, err = append(launch.Lost, launch.Number), record.LaunchInterrupted, nil
+		if err = a.site.call(ctx, fmt.Sprintf("launch %d", launch.Number), act.Spawn, a.next, &state); isLost(err) {
+			if launch.Lost = append(launch.Lost, launch.Number); !launch.Final {
+				state.Status, err = record.LaunchInterrupted, nil
+			}
 		}
 		if state.Status == record.LaunchInterrupted {
 			crashes++
@@ -117,17 +122,27 @@ func (a *attempts) attempt(ctx workflow.Context) record.LaneState {
 	if err == nil {
 		return state
 	}
+	a.giveUp(ctx)
 	return record.LaneState{Outcome: abandon(ctx, &a.site, a.input, activities.Fault(err)), Launches: launch.Number, Attempts: launch.Attempt}
+}
+
+// giveUp puts lost launches on record where no further launch does. Else a retry would take their
+// numbers again, and with them whatever their worker brings when it comes back.
+func (a *attempts) giveUp(ctx workflow.Context) {
+	if a.next.Launch.Lost != nil {
+		anywhere := site{cluster: true, troubled: a.site.troubled}
+		_ = anywhere.call(ctx, "note the lost launches", act.GiveUp, a.next, nil) // the lane ends in any case
+	}
 }
 
 // findWorker waits for one, unless the lane is stopped meanwhile.
 func (a *attempts) findWorker(ctx workflow.Context) error {
-	if a.stopped || !a.site.cluster || a.site.host.Queue != "" {
+	if a.stopping || !a.site.cluster || a.site.host.Queue != "" {
 		return nil
 	}
 	ctx, a.unclaim = workflow.WithCancel(ctx)
 	err := a.site.claim(ctx, station.Held{Key: a.input.Key, Name: a.input.ID}, a.input.Backend)
-	if a.stopped { // that worker has not been told
+	if a.stopping { // that worker has not been told
 		a.site.host = activities.Host{}
 	}
 	return err

@@ -65,6 +65,11 @@ func (x *Execution) checkIn(ctx context.Context, w *workspace.Workspace, suite S
 	place, setup := Place{Name: suite.Name, Workspace: w, Generation: suite.Ready}, Sequence{}
 	if suite.Ready == "" {
 		place.Generation, err = statefile.Once(prefix+".json", func() (workspace.Generation, error) {
+			if x.Worker != "" && suite.Name == Verification { // one that went on elsewhere while this worker was gone may still run here
+				if err := process.StopAll(ctx, x.Store.VerificationDir()); err != nil {
+					return "", err
+				}
+			}
 			generation, err := w.Reset(ctx, x.Source, suite.Commit)
 			for name, content := range suite.Scratch {
 				err = cmp.Or(err, w.WriteScratch(name, content))

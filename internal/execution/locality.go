@@ -6,6 +6,8 @@ import (
 	"lanes/internal/preflight"
 	"lanes/internal/process"
 	"lanes/internal/settings"
+	"lanes/internal/store"
+	"lanes/internal/workspace"
 )
 
 // Locality is what a worker on a cluster puts in the place of the submitter's
@@ -29,4 +31,9 @@ func (l *Locality) apply(x *Execution) {
 	x.Worker, s.Notify, s.Checkpoint = l.Worker, l.Settings.Notify, ""
 	s.Policies = l.Policies.With(s.Policies)
 	x.Manifest.Programs = l.Settings.Programs()
+}
+
+// WorkspaceOf is Workspace for an execution whose state is gone.
+func WorkspaceOf(pool *workspace.Pool, stored store.Execution, name string) *workspace.Workspace {
+	return (&Execution{Store: stored, Submission: &store.Submission{}, pool: pool}).Workspace(name)
 }

@@ -45,11 +45,17 @@ func salvage(ctx context.Context, x *execution.Execution, request Request) error
 	return l.workspace.Release()
 }
 
-// giveUp puts on record the launches whose worker was lost, and clears them away if this is that worker, come back.
-func giveUp(ctx context.Context, x *execution.Execution, request Request) (err error) {
+// MarkLost puts on record the launches whose worker was lost.
+func MarkLost(x *execution.Execution, request Request) (err error) {
 	for _, number := range request.Lost {
 		err = errors.Join(err, x.Run().MarkLost(x.Plan.Tasks[request.Lane].ID, number, request.Attempt))
 	}
+	return err
+}
+
+// giveUp is MarkLost, and clears those launches away if this is their worker, come back.
+func giveUp(ctx context.Context, x *execution.Execution, request Request) error {
+	err := MarkLost(x, request)
 	if err == nil && request.Lost != nil {
 		_, err = Salvage(ctx, x, request.Lane, false)
 	}

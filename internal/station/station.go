@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -31,6 +32,8 @@ type Station struct {
 	Slots     *Slots
 	// Repositories are by their ids.
 	Repositories map[string]*Repository
+
+	sweeping sync.Mutex
 }
 
 // Repository is one that the station serves.
@@ -83,6 +86,20 @@ func (s *Station) Hold(held Held) error { return statefile.Write(s.heldFile(held
 
 // Let undoes Hold.
 func (s *Station) Let(held Held) error { return os.RemoveAll(s.heldFile(held)) }
+
+// Sweep calls windUp if the work is still held, and lets it go once that is done.
+// One runs at a time: a second would find the workspace in the hands of the next launch.
+func (s *Station) Sweep(held Held, windUp func() (done bool, err error)) error {
+	s.sweeping.Lock()
+	defer s.sweeping.Unlock()
+	if !statefile.Exists(s.heldFile(held)) {
+		return nil
+	}
+	if done, err := windUp(); err != nil || !done {
+		return err
+	}
+	return s.Let(held)
+}
 
 // Holding lists what is held.
 func (s *Station) Holding() (all []Held, err error) {
