@@ -20,7 +20,7 @@ import (
 // remoteName is the git remote through which a run on a cluster travels.
 const remoteName = "origin"
 
-var errNoWorker = errors.New("no worker serves this repository at the moment; the run goes on when `lanes worker` is started")
+var errNoWorker = errors.New("no worker of this repository answers at the moment; the run goes on when `lanes worker` is started")
 
 // OnCluster reports whether runs go to an outside Temporal cluster and its workers.
 func (c *Client) OnCluster() bool { return engine.WantsCluster(c.env) }
@@ -97,6 +97,31 @@ func (r *Run) publish(ctx context.Context, tasks []plan.Task) (err error) {
 		return errors.Join(err, r.execution.Remove())
 	}
 	return nil
+}
+
+// republish hands on an execution whose submitter may have died before it could.
+func (r *Run) republish(ctx context.Context) error {
+	_, submission, err := r.Submitted()
+	if err != nil || r.client.remote == nil {
+		return err
+	} else if err := r.checkout.Repo.SetRef(ctx, r.execution.Run.BaseRef(), submission.Start); err != nil {
+		return err
+	}
+	return r.client.remote.Push(ctx, r.execution.Run)
+}
+
+// cancelUnattended leaves a cancel with the cluster, for the next worker to find.
+func (r *Run) cancelUnattended(ctx context.Context, lane string) error {
+	manifest, _, err := r.Submitted()
+	if err != nil {
+		return err
+	} else if _, known := manifest.Plan.Index()[lane]; lane != "" && (!known || manifest.Loop != nil) {
+		return errNoWorker
+	}
+	if err := r.signal(ctx, workflows.CancelSignal, workflows.Cancel{Lane: lane}); err != nil {
+		return err
+	}
+	return errors.New("the cancel is sent, but no worker of this repository answers at the moment; it is carried out when `lanes worker` is started")
 }
 
 // checkWorkers fails if the run would only wait for a worker that is not there.

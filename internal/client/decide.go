@@ -141,7 +141,9 @@ func (r *Run) Cancel(ctx context.Context, lane string, changed func(*record.Run)
 		return nil, r.stopDirectly(ctx, lane, full)
 	}
 	working, now, err := r.Working(ctx)
-	if lane == "" && working != r {
+	if errors.Is(err, errNoWorker) {
+		return nil, r.cancelUnattended(ctx, lane)
+	} else if lane == "" && working != r {
 		now, err = r.Record(ctx)
 	} else if r = working; err == nil && lane != "" {
 		_, err = LaneOf(now, lane)

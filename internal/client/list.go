@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 
@@ -42,9 +43,10 @@ func (c *Client) List(ctx context.Context) ([]*record.Run, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	unserved := false // which takes seconds to find out
 	for i, now := range ended {
 		if now == nil {
-			if now, err = c.openRecord(ctx, checkout, repo.Run(ids[i])); err != nil {
+			if now, err = c.openRecord(ctx, checkout, repo.Run(ids[i]), &unserved); err != nil {
 				return nil, err
 			}
 		}
@@ -57,10 +59,16 @@ func (c *Client) List(ctx context.Context) ([]*record.Run, error) {
 }
 
 // openRecord gives nil for a run that never came to be.
-func (c *Client) openRecord(ctx context.Context, checkout git.Checkout, stored store.Run) (*record.Run, error) {
+func (c *Client) openRecord(ctx context.Context, checkout git.Checkout, stored store.Run, unserved *bool) (*record.Run, error) {
 	run, err := c.stored(checkout, stored)
 	if run == nil {
 		return nil, err
 	}
-	return run.Record(ctx)
+	if !*unserved {
+		now, err := run.Record(ctx)
+		if *unserved = errors.Is(err, errNoWorker); !*unserved {
+			return now, err
+		}
+	}
+	return run.unattended()
 }

@@ -23,6 +23,10 @@ import (
 // callTimeout bounds one call to an engine that is alive and does not answer.
 const callTimeout = time.Minute
 
+// workerPatience is how long a command that only looks waits for a worker of a cluster to answer.
+// It covers the 5 s for which the cluster may try the run's last worker first.
+const workerPatience = 10 * time.Second
+
 // Run is a handle on the last execution of a run.
 type Run struct {
 	client    *Client
@@ -99,10 +103,17 @@ func (r *Run) Record(ctx context.Context) (*record.Run, error) {
 		}
 		// The submitting command died before it could start the workflow, or that was
 		// terminated in Temporal. A new one finds all that is done, and asks for approval again.
-		if err := r.start(ctx, false, nil); err != nil {
+		if err := r.republish(ctx); err != nil {
+			return nil, err
+		} else if err := r.start(ctx, false, nil); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// unattended gives what can be said of an open run while no worker answers for it.
+func (r *Run) unattended() (*record.Run, error) {
+	return r.assemble(record.Progress{Phase: record.PhaseLanes, Authorized: true, Trouble: errNoWorker.Error()})
 }
 
 func (r *Run) assemble(progress record.Progress) (*record.Run, error) {
@@ -124,12 +135,18 @@ func (r *Run) progress(ctx context.Context) (progress *record.Progress, err erro
 		if err := r.checkServed(ctx, conn); err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		patience := callTimeout
+		if r.client.OnCluster() && !r.patient {
+			patience = workerPatience
+		}
+		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		answer, err := conn.QueryWorkflowWithOptions(ctx, &temporal.QueryWorkflowWithOptionsRequest{
 			WorkflowID: r.workflowID(), QueryType: workflows.ProgressQuery, QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_OPEN,
 		})
-		if err != nil || answer.QueryRejected != nil {
+		if r.client.OnCluster() && engine.IsUnanswered(err) { // a cluster remembers a worker for a while after it has gone
+			return errNoWorker
+		} else if err != nil || answer.QueryRejected != nil {
 			return unlessNotFound(err)
 		}
 		return answer.QueryResult.Get(&progress)

@@ -117,3 +117,10 @@ func IsPassing(err error) bool {
 	_, unavailable := errors.AsType[*serviceerror.Unavailable](err)
 	return unavailable
 }
+
+// IsUnanswered reports whether a query has failed as it does when no worker takes it.
+func IsUnanswered(err error) bool {
+	_, late := errors.AsType[*serviceerror.DeadlineExceeded](err)
+	_, noPoller := errors.AsType[*serviceerror.FailedPrecondition](err)
+	return late || noPoller || errors.Is(err, context.DeadlineExceeded)
+}
