@@ -3,9 +3,12 @@ package git
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	neturl "net/url"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -36,16 +39,56 @@ func AbsoluteURL(dir, url string) string {
 	return filepath.Join(dir, url)
 }
 
+var userInfo = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*://)([^/]*)@`)
+
+// WithoutLogin gives a remote's address without the name and password in it.
+func WithoutLogin(url string) string { return userInfo.ReplaceAllString(url, "$1") }
+
+// HideLogin takes out of a text the password in a remote's address, or the token that stands there for a name.
+func HideLogin(text, url string) string {
+	match := userInfo.FindStringSubmatch(url)
+	if match == nil {
+		return text
+	}
+	secret, password, hasPassword := strings.Cut(match[2], ":")
+	if !hasPassword && !strings.HasPrefix(url, "http") {
+		return text
+	}
+	text = strings.ReplaceAll(text, match[2]+"@", "")
+	const shortest = 8 // anything shorter would be found in ordinary words
+	if password != "" && password != "x-oauth-basic" {
+		secret = password
+	}
+	decoded, _ := neturl.PathUnescape(secret) // git shows either form
+	for _, form := range []string{secret, decoded} {
+		if len(form) >= shortest {
+			text = strings.ReplaceAll(text, form, "***")
+		}
+	}
+	return text
+}
+
+// remotely runs a command that talks to a remote. Its failure goes into logs and history.
+func (r Repo) remotely(ctx context.Context, url string, args ...string) (string, error) {
+	c := r.call()
+	// By itself git waits for ever for a server that has gone silent.
+	c.config = append([]string{"http.lowSpeedLimit=1", "http.lowSpeedTime=60"}, waitForLock...)
+	out, err := c.run(ctx, args...)
+	if failure, ok := errors.AsType[*Error](err); ok {
+		failure.Stderr = HideLogin(failure.Stderr, url)
+	}
+	return out, err
+}
+
 // Fetch brings refs from a remote, and deletes those under the refspecs' targets that it no longer has.
 func (r Repo) Fetch(ctx context.Context, url string, refspecs ...string) error {
-	c := r.call()
-	c.config = waitForLock
-	return c.do(ctx, append([]string{"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance", "--", url}, refspecs...)...)
+	_, err := r.remotely(ctx, url, append([]string{"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance", "--", url}, refspecs...)...)
+	return err
 }
 
 // RemoteRefs lists the refs of a remote that match a pattern.
 func (r Repo) RemoteRefs(ctx context.Context, url, pattern string) ([]Ref, error) {
-	out, err := r.call().run(ctx, "ls-remote", "--refs", "--", url, pattern)
+	out, err := r.remotely(ctx, url, "ls-remote", "--refs", "--", url, pattern)
 	var refs []Ref
 	for line := range strings.Lines(out) {
 		hash, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
@@ -66,7 +109,8 @@ func (r Repo) Push(ctx context.Context, url string, moves []Move) error {
 	for _, move := range moves {
 		args, refspecs = append(args, fmt.Sprintf("--force-with-lease=%s:%s", move.Name, move.Old)), append(refspecs, fmt.Sprintf("%s:%s", move.New, move.Name))
 	}
-	return r.call().do(ctx, append(args, refspecs...)...)
+	_, err := r.remotely(ctx, url, append(args, refspecs...)...)
+	return err
 }
 
 // MoveRefs makes all the moves here, or none.

@@ -50,13 +50,14 @@ func Open(h home.Home, host string, capacity int) (*Station, error) {
 
 // Clone gives the station's own clone of a remote, which fetches what runs need and no more.
 func (s *Station) Clone(ctx context.Context, url string, env process.Env) (*remote.Remote, error) {
-	checkout, err := git.Init(ctx, filepath.Join(s.Home.Dir, "clones", uuid.NewSHA1(uuid.NameSpaceURL, []byte(url)).String()), env)
+	name := uuid.NewSHA1(uuid.NameSpaceURL, []byte(git.WithoutLogin(url))) // work that is not pushed yet outlasts a change of token
+	checkout, err := git.Init(ctx, filepath.Join(s.Home.Dir, "clones", name.String()), env)
 	if err != nil {
 		return nil, err
 	}
 	clone, err := remote.Open(ctx, s.Home, checkout, url)
 	if err == nil {
-		clone.Redact = env.Redact
+		clone.Redact = func(text string) string { return git.HideLogin(env.Redact(text), url) }
 	}
 	return clone, err
 }
