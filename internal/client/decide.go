@@ -154,6 +154,7 @@ func (r *Run) Cancel(ctx context.Context, lane string, changed func(*record.Run)
 	if err := r.signal(ctx, workflows.CancelSignal, workflows.Cancel{Lane: lane, ID: uuid.NewString()}); err != nil {
 		return nil, err
 	}
+	r.patient = true
 	return r.until(ctx, func(now *record.Run) bool {
 		changed(now)
 		return lane != "" && (now.Lane(lane) == nil || now.Lane(lane).Status.Ended())

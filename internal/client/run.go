@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,6 @@ import (
 const callTimeout = time.Minute
 
 // workerPatience is how long a command that only looks waits for a worker of a cluster to answer.
-// It covers the 5 s for which the cluster may try the run's last worker first.
 const workerPatience = 10 * time.Second
 
 // Run is a handle on the last execution of a run.
@@ -135,18 +135,8 @@ func (r *Run) progress(ctx context.Context) (progress *record.Progress, err erro
 		if err := r.checkServed(ctx, conn); err != nil {
 			return err
 		}
-		patience := callTimeout
-		if r.client.OnCluster() && !r.patient {
-			patience = workerPatience
-		}
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		answer, err := conn.QueryWorkflowWithOptions(ctx, &temporal.QueryWorkflowWithOptionsRequest{
-			WorkflowID: r.workflowID(), QueryType: workflows.ProgressQuery, QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_OPEN,
-		})
-		if r.client.OnCluster() && engine.IsUnanswered(err) { // a cluster remembers a worker for a while after it has gone
-			return errNoWorker
-		} else if err != nil || answer.QueryRejected != nil {
+		answer, err := r.query(ctx, conn)
+		if err != nil || answer.QueryRejected != nil {
 			return unlessNotFound(err)
 		}
 		return answer.QueryResult.Get(&progress)
@@ -155,6 +145,46 @@ func (r *Run) progress(ctx context.Context) (progress *record.Progress, err erro
 		return nil, fmt.Errorf("ask the engine about %s: %w", r.ID(), err)
 	}
 	return progress, nil
+}
+
+// query asks the workflow for its progress. A cluster gives a query to a worker that is frozen or cut
+// off as readily as to another, so there it is asked again and again while the first is still open.
+func (r *Run) query(ctx context.Context, conn *engine.Connection) (*temporal.QueryWorkflowWithOptionsResponse, error) {
+	patience := callTimeout
+	if r.client.OnCluster() && !r.patient {
+		patience = workerPatience
+	}
+	asking, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	ask := func() (*temporal.QueryWorkflowWithOptionsResponse, error) {
+		return conn.QueryWorkflowWithOptions(asking, &temporal.QueryWorkflowWithOptionsRequest{
+			WorkflowID: r.workflowID(), QueryType: workflows.ProgressQuery, QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_OPEN,
+		})
+	}
+	if !r.client.OnCluster() {
+		return ask()
+	}
+	type reply struct {
+		answer *temporal.QueryWorkflowWithOptionsResponse
+		err    error
+	}
+	for replies := make(chan reply, 1); ; {
+		go func() {
+			if answer, err := ask(); !engine.IsUnanswered(err) {
+				select {
+				case replies <- reply{answer, err}:
+				default:
+				}
+			}
+		}()
+		select {
+		case first := <-replies:
+			return first.answer, first.err
+		case <-time.After(workerPatience / 6):
+		case <-asking.Done():
+			return nil, cmp.Or(context.Cause(ctx), conn.CheckReachable(ctx), errNoWorker)
+		}
+	}
 }
 
 // checkServed spares the wait for an answer that no worker is there to give.

@@ -122,5 +122,16 @@ func IsPassing(err error) bool {
 func IsUnanswered(err error) bool {
 	_, late := errors.AsType[*serviceerror.DeadlineExceeded](err)
 	_, noPoller := errors.AsType[*serviceerror.FailedPrecondition](err)
-	return late || noPoller || errors.Is(err, context.DeadlineExceeded)
+	_, cut := errors.AsType[*serviceerror.Canceled](err)
+	return late || noPoller || cut || errors.Is(err, context.DeadlineExceeded)
+}
+
+// CheckReachable fails if the cluster itself does not answer.
+func (c *Connection) CheckReachable(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, clusterPatience)
+	defer cancel()
+	if _, err := c.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
+		return fmt.Errorf("cannot reach the Temporal cluster at %s: %w", c.Options.HostPort, err)
+	}
+	return nil
 }
