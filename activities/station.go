@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
+	"os"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -179,4 +182,34 @@ func (a *Activities) sweep(ctx context.Context, repository *station.Repository, 
 		return false, err
 	}
 	return true, repository.Push(ctx, stored.Run)
+}
+
+// keepRuns is how long a worker keeps its copy of an ended run, which has the whole logs.
+const keepRuns = 72 * time.Hour
+
+// Tidy frees what the remotes have too, so that a worker's disk does not grow with every run.
+func Tidy(ctx context.Context, a *Activities) (err error) {
+	for _, repository := range a.station.Repositories {
+		ids, listErr := repository.Store.RunIDs()
+		for _, id := range ids {
+			run := repository.Store.Run(id)
+			if synced, statErr := os.Stat(run.SyncFile()); statErr == nil && time.Since(synced.ModTime()) > keepRuns {
+				err = errors.Join(err, repository.Forget(ctx, run, func() bool { return a.isIdle(run) }))
+			}
+		}
+		err = errors.Join(err, listErr, repository.Checkout.Repo.Tidy(ctx))
+	}
+	return err
+}
+
+// isIdle reports whether this worker has no step and no held work of a run or its rounds.
+func (a *Activities) isIdle(run store.Run) bool {
+	holding, err := a.station.Holding()
+	a.mu.Lock()
+	keys := slices.Collect(maps.Keys(a.visits))
+	a.mu.Unlock()
+	for _, held := range holding {
+		keys = append(keys, held.Key)
+	}
+	return err == nil && !slices.ContainsFunc(keys, func(key store.Key) bool { return store.Open(a.home, key).Run.Whole().Dir() == run.Dir() })
 }

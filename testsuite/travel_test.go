@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 func writing(content string) string {
@@ -60,4 +61,22 @@ func TestEveryCloneGetsTheRefsOfARun(t *testing.T) {
 	f.git("checkout", "-q", "main")
 	f.record(0, "status", "r")
 	equal(t, "that branch afterwards", f.git("rev-parse", "lanes/r"), string(retried.Result.Commit))
+}
+
+func TestAWorkerFreesOldRunsAndCanStillRetryThem(t *testing.T) {
+	f := newFleet(t)
+	host := f.machine("host")
+	worker := host.work()
+	f.run(1, writing("1"))
+	host.lanes("gc", "--spares", "0").exits(0).says("spare workspace")
+	worker.kill()
+	repo, longAgo := must(filepath.Glob(host.state + "/worker/*/*/runs"))[0]+"/..", time.Now().AddDate(0, 0, -4)
+	check(t, os.Chtimes(filepath.Join(repo, "sync", "r.json"), longAgo, longAgo))
+	host.work()
+	f.eventually("the run to be freed", func() bool { return len(must(os.ReadDir(filepath.Join(repo, "runs")))) == 0 })
+	omits(t, f.git("-C", must(filepath.Glob(host.state + "/worker/clones/*"))[0], "for-each-ref"), "lanes/r", "lanes-remote/r/")
+	f.release("mended")
+	f.record(0, "retry", "r")
+	equal(t, "the result", f.files("lanes/r"), []string{"README.md", "a", "b"})
+	contains(t, f.git("-C", f.remote, "for-each-ref"), "refs/lanes/r/a/1", "refs/lanes/r/b/1")
 }

@@ -70,7 +70,8 @@ func Work(ctx context.Context, config ClusterConfig) error {
 
 	sweeping, stop := context.WithCancel(config.Hurry)
 	defer stop()
-	go sweep(sweeping, acts, log)
+	go repeat(sweeping, sweepInterval, log, "cannot wind up work that has gone on elsewhere", func() error { return activities.Sweep(sweeping, acts) })
+	go repeat(sweeping, time.Hour, log, "cannot free old runs", func() error { return activities.Tidy(sweeping, acts) })
 	<-ctx.Done()
 	log.Info("the worker is draining")
 	monitor.watch(nil)
@@ -147,15 +148,16 @@ func tunerFor(slots *station.Slots) (worker.WorkerTuner, error) {
 	})
 }
 
-func sweep(ctx context.Context, acts *activities.Activities, log *zap.Logger) {
+// repeat does a chore now and then after each pause, and logs its failures.
+func repeat(ctx context.Context, pause time.Duration, log *zap.Logger, failure string, chore func() error) {
 	for {
+		if err := chore(); err != nil && ctx.Err() == nil {
+			log.Warn(failure, zap.Error(err))
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(sweepInterval):
-		}
-		if err := activities.Sweep(ctx, acts); err != nil && ctx.Err() == nil {
-			log.Warn("cannot wind up work that has gone on elsewhere", zap.Error(err))
+		case <-time.After(pause):
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lanes/internal/gc"
+	"lanes/internal/home"
 )
 
 // GCRequest says what to free.
@@ -26,7 +27,10 @@ func (c *Client) GC(ctx context.Context, request GCRequest) (items []gc.Item, er
 		return nil, err
 	}
 	if len(request.Drop) == 0 {
-		items, err = gc.Find(c.Home, gc.Policy{Before: time.Now().Add(-request.OlderThan), Spares: request.Spares})
+		for _, h := range []home.Home{c.Home, c.Home.Worker()} {
+			found, findErr := gc.Find(h, gc.Policy{Before: time.Now().Add(-request.OlderThan), Spares: request.Spares})
+			items, err = append(items, found...), errors.Join(err, findErr)
+		}
 	}
 	for i, id := range request.Drop {
 		run, err := c.Find(ctx, id)

@@ -181,3 +181,10 @@ func (r Repo) EachBlob(ctx context.Context, files []File, take func(File, []byte
 	}
 	return nil
 }
+
+// Tidy packs the objects of a repository that is Lanes' own, once there are many. Those of the last two weeks stay, whether or not a ref has them.
+func (r Repo) Tidy(ctx context.Context) error {
+	c := r.call()
+	c.config = []string{"gc.auto=6700", "gc.autoDetach=false", "gc.pruneExpire=2.weeks.ago"}
+	return c.do(ctx, "gc", "--auto", "--quiet")
+}

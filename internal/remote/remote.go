@@ -16,6 +16,7 @@ import (
 	"lanes/internal/home"
 	"lanes/internal/record"
 	"lanes/internal/store"
+	"lanes/internal/workspace"
 )
 
 const (
@@ -143,4 +144,28 @@ func (r *Remote) deleteRefs(ctx context.Context, patterns ...string) error {
 		moves = append(moves, git.Move{Name: ref.Name, Old: ref.Hash})
 	}
 	return errors.Join(err, r.Checkout.Repo.MoveRefs(ctx, moves))
+}
+
+// Forget removes a worker's copy of a run that has ended, unless that has anything which the remote lacks.
+// It asks idle at a moment after which any step begins by pulling the run again.
+func (r *Remote) Forget(ctx context.Context, run store.Run, idle func() bool) error {
+	if err := r.Push(ctx, run); err != nil {
+		return err
+	}
+	unlock, err := lock(ctx, run)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if latest, err := run.Latest(); latest == nil {
+		return err
+	} else if ended, err := latest.Record(); ended == nil || !idle() || run.HasUnsaved() {
+		return err
+	}
+	// First, or the next sync would take the refs for deleted.
+	if err := r.writeSeen(run, &seen{}); err != nil {
+		return err
+	}
+	branch := git.BranchPrefix + run.Branch()
+	return errors.Join(r.deleteRefs(ctx, seenRefs+run.ID, run.Refs(), branch, branch+"+*"), workspace.RemoveAll(run.Dir()))
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -51,3 +53,13 @@ func (r Run) Whole() Run {
 
 // SyncFile has what this machine last saw of the run on the remote.
 func (r Run) SyncFile() string { return r.Repo.path("sync", r.ID+".json") }
+
+// HasUnsaved reports whether a launch has left files that are under no ref, and so on this machine alone.
+func (r Run) HasUnsaved() bool {
+	for _, pattern := range []string{"lanes/*/*/_*/*", "rounds/*/lanes/*/*/_*/*"} {
+		if found, _ := fs.Glob(os.DirFS(r.Dir()), pattern); found != nil { // the patterns are valid
+			return true
+		}
+	}
+	return false
+}
