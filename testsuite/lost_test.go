@@ -10,9 +10,10 @@ import (
 
 func (w *working) signal(signal syscall.Signal) { check(w.t, w.cmd.Process.Signal(signal)) }
 
-func TestALaneIsCancelledThoughItsWorkerIsFrozen(t *testing.T) {
+func TestALaneIsCancelledThoughItsWorkerIsLost(t *testing.T) {
 	f := newFleet(t)
-	frozen := f.machine("frozen").work("--lose-after", "4s", "--capacity", "1")
+	host := f.machine("lost")
+	lost := host.work("--lose-after", "4s")
 	f.run(0, `
 goal: Freeze
 verify: "true"
@@ -21,21 +22,22 @@ tasks:
 `, "--detach")
 	f.awaitMarks("start", 1)
 	steady := f.machine("steady").work()
-	frozen.signal(syscall.SIGSTOP)
+	lost.kill() // and its lane lives on
 	// So that the launch is given up before the stop is.
 	f.eventually("the launch to time out", func() bool { return f.isRetrying("r", "a") })
 	lane := f.record(0, "cancel", "r").Lane("a")
-	equal(t, "the lane, and its starts", []any{lane.Status, len(lane.Launches), f.marked("start")}, []any{record.LaneCancelled, 1, []string{"frozen"}})
+	equal(t, "the lane, and its starts", []any{lane.Status, len(lane.Launches), f.marked("start")}, []any{record.LaneCancelled, 1, []string{"lost"}})
 
-	// Its own retry is the first thing that the frozen worker finds when it comes back.
+	// The retry is the first thing that the worker finds when it comes back.
 	steady.signal(syscall.SIGTERM)
 	steady.exits(0)
-	f.record(0, "retry", "r", "--detach")
-	frozen.signal(syscall.SIGCONT)
+	retry := f.start("retry", "r")
+	f.eventually("the retry", func() bool { return strings.Contains(retry.all(), "Dispatch") })
+	host.work()
 	f.awaitMarks("start", 2)
 	f.release("go")
-	f.record(0, "wait", "r")
-	equal(t, "the result, and the late work", []string{f.git("show", "lanes/r:a"), f.git("show", "refs/lanes/r/a/1:a")}, []string{"frozen\nend", "frozen"})
+	retry.exits(0)
+	equal(t, "the result, and the late work", []string{f.git("show", "lanes/r:a"), f.git("show", "refs/lanes/r/a/1:a")}, []string{"lost\nend", "lost"})
 }
 
 func TestAVerificationGoesOnElsewhereAndCanBeCancelledThere(t *testing.T) {
@@ -57,10 +59,14 @@ func TestAVerificationGoesOnElsewhereAndCanBeCancelledThere(t *testing.T) {
 func TestARunWithNoWorkerLeftCanBeListedAndCancelled(t *testing.T) {
 	f := newFleet(t)
 	host := f.machine("host")
-	worker := host.work("--lose-after", "20s")
+	worker := host.work("--lose-after", "6s")
 	f.run(0, "goal: Wait\nverify: 'true'\ntasks:\n  - {id: a, run: mark start; await never, files_in_scope: a, acceptance: 'true'}\n", "--detach")
 	f.awaitMarks("start", 1)
+	second := f.machine("second").work()
+	worker.signal(syscall.SIGSTOP) // so that it takes queries and answers none
+	equal(t, "the status from another worker", f.record(0, "status", "r").Status, record.RunRunning)
 	worker.kill()
+	second.kill()
 	status, list, cancel := f.start("status", "r"), f.start("list", "--json"), f.start("cancel", "r")
 	status.exits(4).says("no worker")
 	list.exits(0).says(`"r"`, "no worker")
@@ -71,7 +77,8 @@ func TestARunWithNoWorkerLeftCanBeListedAndCancelled(t *testing.T) {
 
 func TestAWorkerThatComesBackEndsItsOldCheckBeforeTheNext(t *testing.T) {
 	f := newFleet(t)
-	frozen := f.machine("frozen").work("--lose-after", "4s")
+	host := f.machine("lost")
+	lost := host.work("--lose-after", "4s")
 	// The first check never ends, and keeps making the condition true in its workspace.
 	until := `if mkdir $MARKS/once; then here=$PWD; mark until; while :; do touch $here/done; sleep 0.02; done; fi; sleep 0.5; test -e done`
 	f.record(0, "loop", f.plan(`
@@ -82,9 +89,9 @@ tasks:
 `), "--until", until, "--max-rounds", "1", "--yes", "--id", "r", "--detach")
 	f.awaitMarks("until", 1)
 	steady := f.machine("steady").work()
-	frozen.signal(syscall.SIGSTOP)
+	lost.kill()
 	f.awaitMarks("lane", 1)
-	frozen.signal(syscall.SIGCONT)
+	host.work()
 	steady.signal(syscall.SIGTERM)
 	f.eventually("the drain", func() bool { return strings.Contains(steady.all(), "draining") })
 	f.release("go")
