@@ -72,7 +72,6 @@ func (r *Remote) writeFiles(ctx context.Context, run store.Run, known *seen, to 
 	if to == "" {
 		return clearFiles(ctx, run, known)
 	}
-	repo := r.Checkout.Repo
 	files, err := r.newFiles(ctx, known.State, to)
 	if err != nil {
 		return err
@@ -81,12 +80,54 @@ func (r *Remote) writeFiles(ctx context.Context, run store.Run, known *seen, to 
 	if another, err := r.isAnother(ctx, run, files); err != nil {
 		return err
 	} else if another {
-		if files, err = repo.Files(ctx, to); err != nil {
+		if files, err = r.Checkout.Repo.Files(ctx, to); err != nil {
 			return err
 		} else if err := clearFiles(ctx, run, known); err != nil {
 			return err
 		}
 	}
+	return r.write(ctx, run, known, files)
+}
+
+// restore undoes changes to outcomes that the remote has already. They come from a worker that was given up for lost, and has finished late.
+func (r *Remote) restore(ctx context.Context, run store.Run, known *seen, changed map[string][]byte) error {
+	late := map[string]bool{}
+	for name := range changed {
+		if _, stored := known.Files[name]; stored && store.IsOutcome(name) {
+			late[name] = true
+			delete(changed, name)
+		}
+	}
+	if len(late) == 0 {
+		return nil
+	}
+	files, err := r.Checkout.Repo.Files(ctx, known.State)
+	if err == nil {
+		err = r.write(ctx, run, known, slices.DeleteFunc(files, func(file git.File) bool { return !late[file.Path] }))
+	}
+	if err != nil {
+		return err
+	}
+	return r.writeSeen(run, known)
+}
+
+// extend joins the end of a long log to what came of it before, so that it only grows for those who follow it.
+func extend(before, end []byte) []byte {
+	const probe = 256
+	if len(end) < maxLog/2 || len(before) == 0 {
+		return end
+	}
+	for at := max(0, len(before)-len(end)); ; at++ {
+		next := bytes.Index(before[at:], end[:min(probe, len(before)-at)])
+		if at += next; next < 0 || at == len(before) {
+			return slices.Concat(before, []byte("\n[some output has stayed on the worker]\n"), end)
+		} else if bytes.HasPrefix(end, before[at:]) {
+			return slices.Concat(before[:at], end)
+		}
+	}
+}
+
+func (r *Remote) write(ctx context.Context, run store.Run, known *seen, files []git.File) error {
 	var wanted []git.File
 	for _, file := range files {
 		// A worker would take the files of another's job for a job of its own.
@@ -94,8 +135,12 @@ func (r *Remote) writeFiles(ctx context.Context, run store.Run, known *seen, to 
 			wanted = append(wanted, file)
 		}
 	}
-	return repo.EachBlob(ctx, wanted, func(file git.File, content []byte) error {
+	return r.Checkout.Repo.EachBlob(ctx, wanted, func(file git.File, content []byte) error {
 		path := filepath.Join(run.Dir(), file.Path)
+		if store.KindOf(file.Path) == store.Log {
+			before, _ := os.ReadFile(path) // none yet
+			content = extend(before, content)
+		}
 		err := statefile.WriteBytes(path, content)
 		if err == nil && store.KindOf(file.Path) == store.Log {
 			err = process.Job{Dir: filepath.Dir(filepath.Dir(path))}.Mark()

@@ -124,7 +124,9 @@ func (r *Remote) Drop(ctx context.Context, run store.Run) error {
 	}
 	var moves []git.Move
 	for name, hash := range known.Refs {
-		isResult := func(result record.Result) bool { return git.BranchPrefix+result.Branch == name && result.Commit == hash }
+		isResult := func(result record.Result) bool {
+			return git.BranchPrefix+result.Branch == name && result.Commit == hash
+		}
 		if !isBranch(name) || slices.ContainsFunc(results, isResult) {
 			moves = append(moves, git.Move{Name: name, Old: hash})
 		}

@@ -176,11 +176,31 @@ func (r *Remote) isUsers(ctx context.Context, name string, ours, known git.Hash)
 	return ours != known || checkout != nil || err != nil
 }
 
+// restoreBranches undoes what such a worker has done to the branches of a run that has ended without it.
+func (r *Remote) restoreBranches(ctx context.Context, run store.Run, known *seen, ours refs) error {
+	latest, err := run.Latest()
+	if latest == nil || !r.isWorker() {
+		return err
+	} else if _, ended := known.Files[latest.RecordPath()]; !ended {
+		return nil
+	}
+	var moves []git.Move
+	for _, name := range namesIn(ours, known.Refs) {
+		if isBranch(name) && ours[name] != known.Refs[name] {
+			moves, ours[name] = append(moves, git.Move{Name: name, Old: ours[name], New: known.Refs[name]}), known.Refs[name]
+		}
+	}
+	return r.Checkout.Repo.MoveRefs(ctx, moves)
+}
+
 // handOn pushes the files and refs that have changed here, all or none.
 func (r *Remote) handOn(ctx context.Context, run store.Run, known *seen, ours refs) error {
 	state := run.Refs() + stateRef
 	files, stamps, err := r.changedFiles(run, known)
 	if err != nil {
+		return err
+	}
+	if err := errors.Join(r.restore(ctx, run, known, files), r.restoreBranches(ctx, run, known, ours)); err != nil {
 		return err
 	}
 	if known.State == "" && files[store.FirstFile] == nil { // what is left of a run that was dropped
@@ -211,7 +231,9 @@ func (r *Remote) handOn(ctx context.Context, run store.Run, known *seen, ours re
 			delete(known.Refs, move.Name)
 		}
 	}
-	maps.Copy(known.Files, stamps)
+	for name := range files {
+		known.Files[name] = stamps[name]
+	}
 	known.State = known.Refs[state]
 	return r.writeSeen(run, known)
 }

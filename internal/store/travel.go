@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -30,7 +31,14 @@ const FirstFile = "executions/1/" + submissionFile
 var (
 	privatePath = regexp.MustCompile(`(^|/)(\.|executions/\d+/(env|keys|notifications|checkout\.json)(/|$)|lanes/[^/]+/\d+/_)`)
 	logPath     = regexp.MustCompile(`(^|/)(lanes|verify)/.*/\d+/(state|label|output|stderr)$`)
+	outcomePath = regexp.MustCompile(`(^|/)executions/\d+/(merges|rounds)/\d+$`)
 )
+
+// IsOutcome reports whether a path from the folder of a run is that of a merge's or a round's outcome, which is stored once.
+func IsOutcome(name string) bool { return outcomePath.MatchString(name) }
+
+// RecordPath is the path of the execution's record from the folder of its run.
+func (e Execution) RecordPath() string { return fmt.Sprintf("executions/%d/%s", e.Number, recordFile) }
 
 // KindOf takes a path from the folder of a run, with slashes.
 func KindOf(name string) Kind {
