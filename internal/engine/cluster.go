@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -56,7 +56,13 @@ func ClusterSecrets(env process.Env) []string {
 	if profile, err := envconfig.LoadClientConfigProfile(envconfig.LoadClientConfigProfileOptions{EnvLookup: lookup{env}}); err == nil && profile.TLS != nil {
 		paths = append(paths, profile.TLS.ClientKeyPath)
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return !strings.HasPrefix(path, "/") })
+	paths = slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+	for i := range paths {
+		if absolute, err := filepath.Abs(paths[i]); err == nil {
+			paths[i] = absolute
+		}
+	}
+	return paths
 }
 
 // DialCluster connects, and makes sure that the cluster answers and has the namespace.
@@ -115,7 +121,8 @@ func (c *Connection) HasKeywords(ctx context.Context, names []string) bool {
 // IsPassing reports whether a call has failed as calls do while a cluster restarts.
 func IsPassing(err error) bool {
 	_, unavailable := errors.AsType[*serviceerror.Unavailable](err)
-	return unavailable
+	_, late := errors.AsType[*serviceerror.DeadlineExceeded](err)
+	return unavailable || late || errors.Is(err, context.DeadlineExceeded) // the last is how the SDK gives up on a history
 }
 
 // IsUnanswered reports whether a query has failed as it does when no worker takes it.
