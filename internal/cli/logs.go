@@ -32,6 +32,10 @@ func (a *app) logsCommand() *cobra.Command {
 		Example: "  lanes logs docs -f\n  lanes logs rate-limit-3f2a limiter --raw\n  lanes logs rate-limit-3f2a verify", Args: arguments(0, 2),
 		RunE: a.withRunOrLane(func(ctx context.Context, run *client.Run, args []string) error {
 			printer := logPrinter{app: a, run: run, raw: raw, printed: map[string]int64{}, stories: map[string]*backend.Story{}}
+			pause := followPause
+			if run.OnCluster() { // each look is a fetch
+				pause *= 10
+			}
 			for {
 				now, err := run.Record(ctx)
 				if err == nil && len(args) == 0 {
@@ -50,7 +54,7 @@ func (a *app) logsCommand() *cobra.Command {
 					return a.reportLogs(now, args[0], steps)
 				}
 				select {
-				case <-time.After(followPause):
+				case <-time.After(pause):
 				case <-ctx.Done():
 					return context.Cause(ctx)
 				}

@@ -120,6 +120,8 @@ func (c *Client) call(ctx context.Context, talk func(*engine.Connection) error) 
 			return err
 		case c.OnCluster() && engine.IsPassing(err) && deaths < outages:
 			continue
+		case c.OnCluster() && engine.IsPassing(err):
+			return cmp.Or(connection.CheckReachable(ctx), err)
 		case !connection.Lost():
 			return cmp.Or(c.Home.CheckSpace(), err)
 		}

@@ -25,6 +25,9 @@ var errNoWorker = errors.New("no worker of this repository answers at the moment
 // OnCluster reports whether runs go to an outside Temporal cluster and its workers.
 func (c *Client) OnCluster() bool { return engine.WantsCluster(c.env) }
 
+// OnCluster reports whether the run is one of such a cluster.
+func (r *Run) OnCluster() bool { return r.client.OnCluster() }
+
 func (c *Client) dialCluster(ctx context.Context) (err error) {
 	options, err := engine.ClusterOptions(c.env)
 	if err != nil {
