@@ -11,8 +11,10 @@ import (
 // promiseLasts is how long a slot waits for the launch that it was promised to.
 const promiseLasts = 5 * time.Second
 
-// Slots counts the work of a station against its capacity. It keeps nothing
-// on disk: after a restart each lane takes its slot again as it is attached to.
+// expectLasts is how long a cluster may take to notice a restart, and hand a lane back.
+const expectLasts = 30 * time.Second
+
+// Slots counts the work of a station against its capacity.
 type Slots struct {
 	capacity int
 
@@ -22,7 +24,11 @@ type Slots struct {
 	changed chan struct{}
 }
 
-type slot struct{ users int }
+type slot struct {
+	users int
+	// expected says that it is kept for work from before a restart, which may have gone elsewhere.
+	expected bool
+}
 
 func newSlots(capacity int) *Slots {
 	return &Slots{capacity: capacity, taken: map[Held]*slot{}, changed: make(chan struct{})}
@@ -48,6 +54,21 @@ func (s *Slots) Promise(held Held) bool {
 	}
 	s.keep(held, promiseLasts)
 	return true
+}
+
+func (s *Slots) expect(held Held) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.keep(held, expectLasts)
+	s.taken[held].expected = true
+}
+
+func (s *Slots) unexpect(held Held) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if kept := s.taken[held]; kept != nil && kept.expected {
+		s.keep(held, 0)
+	}
 }
 
 // keep has a new, unused slot for the work, and frees it after a time unless it has been taken.
@@ -76,7 +97,7 @@ func (s *Slots) Take(held Held) (leave func(more bool)) {
 		s.taken[held] = &slot{}
 	}
 	used := s.taken[held]
-	used.users++
+	used.users, used.expected = used.users+1, false
 	return func(more bool) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -88,11 +109,11 @@ func (s *Slots) Take(held Held) (leave func(more bool)) {
 	}
 }
 
-// Has reports whether the work has a slot.
+// Has reports whether the work has come for a slot, or is about to.
 func (s *Slots) Has(held Held) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.taken[held] != nil
+	return s.taken[held] != nil && !s.taken[held].expected
 }
 
 // AwaitRoom returns once a lane would get a slot.

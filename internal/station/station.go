@@ -4,6 +4,7 @@ package station
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -45,7 +46,12 @@ type Repository struct {
 // Open gives the station of a home, with no repository yet.
 func Open(h home.Home, host string, capacity int) (*Station, error) {
 	name, err := statefile.Once(filepath.Join(h.Dir, "name.json"), func() (string, error) { return host + "-" + uuid.NewString()[:8], nil })
-	return &Station{Home: h, Name: name, Slots: newSlots(capacity), Repositories: map[string]*Repository{}}, err
+	s := &Station{Home: h, Name: name, Slots: newSlots(capacity), Repositories: map[string]*Repository{}}
+	holding, holdingErr := s.Holding()
+	for _, held := range holding { // else it would take on lanes that then wait behind these
+		s.Slots.expect(held)
+	}
+	return s, errors.Join(err, holdingErr)
 }
 
 // Clone gives the station's own clone of a remote, which fetches what runs need and no more.
@@ -99,6 +105,7 @@ func (s *Station) Sweep(held Held, windUp func() (done bool, err error)) error {
 	if done, err := windUp(); err != nil || !done {
 		return err
 	}
+	s.Slots.unexpect(held)
 	return s.Let(held)
 }
 
