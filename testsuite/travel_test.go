@@ -56,7 +56,7 @@ func TestEveryCloneGetsTheRefsOfARun(t *testing.T) {
 	retried := second.record(0, "retry", "r")
 	contains(t, f.git("-C", f.remote, "for-each-ref"), "refs/lanes/r/a/1", "refs/lanes/r/b/1")
 
-	f.record(0, "status", "r")
+	f.lanes("status", "r").exits(0).says("Your branch lanes/r is not at the result")
 	equal(t, "a branch that is checked out", f.git("rev-parse", "lanes/r"), string(first.Result.Commit))
 	f.git("checkout", "-q", "main")
 	f.record(0, "status", "r")

@@ -11,6 +11,7 @@ import (
 	"lanes/internal/engine"
 	"lanes/internal/git"
 	"lanes/internal/plan"
+	"lanes/internal/record"
 	"lanes/internal/remote"
 	"lanes/internal/settings"
 	"lanes/internal/store"
@@ -100,6 +101,19 @@ func (r *Run) publish(ctx context.Context, tasks []plan.Task) (err error) {
 		return errors.Join(err, r.execution.Remove())
 	}
 	return nil
+}
+
+// endedRecord gives nil for an open execution. Workers cannot know that the user has taken over the result branch here, so it adds that.
+func (r *Run) endedRecord(ctx context.Context) (*record.Run, error) {
+	ended, err := r.execution.Record()
+	if ended == nil || ended.Result == nil || r.client.remote == nil || r.execution.Run.RoundNumber() > 0 {
+		return ended, err
+	}
+	tip, err := r.checkout.Repo.Resolve(ctx, git.BranchPrefix+ended.Result.Branch)
+	if tip != "" && tip != ended.Result.Commit {
+		ended.Warnings = append(ended.Warnings, fmt.Sprintf("Your branch %s is not at the result, %s: it was moved or is checked out.", ended.Result.Branch, ended.Result.Commit.Short()))
+	}
+	return ended, err
 }
 
 // republish hands on an execution whose submitter may have died before it could.

@@ -71,7 +71,7 @@ func (r *Run) Record(ctx context.Context) (*record.Run, error) {
 	for revived := false; ; revived = true {
 		open := r.openRound
 		r.openRound = nil
-		if ended, err := r.execution.Record(); ended != nil || err != nil {
+		if ended, err := r.endedRecord(ctx); ended != nil || err != nil {
 			return ended, err
 		}
 		if here, err := r.landsHere(); err != nil {
@@ -94,7 +94,7 @@ func (r *Run) Record(ctx context.Context) (*record.Run, error) {
 			}
 			return now, err
 		}
-		if ended, err := r.execution.Record(); ended != nil || err != nil {
+		if ended, err := r.endedRecord(ctx); ended != nil || err != nil {
 			return ended, err
 		} else if r.execution.Run.RoundNumber() > 0 { // its loop is about to start it, or to wind it up
 			return r.assemble(record.Progress{Phase: record.PhaseLanes, Authorized: true})
