@@ -288,3 +288,18 @@ func BenchmarkWorkers(b *testing.B) {
 		b.ReportMetric(must(json.Number(f.git("-C", f.remote, "rev-list", "--count", "refs/lanes/r4/_state")).Float64())/lanes, "pushes/lane")
 	}
 }
+
+func TestASecretThatALaneAddsStaysOnItsWorker(t *testing.T) {
+	f := newFleet(t)
+	f.machine("host").work()
+	run := f.run(1, `
+goal: Leak
+verify: "true"
+tasks:
+  - {id: passes, run: 'echo $MACHINE-only > a/.env; git add -A; git commit -qm env', files_in_scope: a, acceptance: "true"}
+  - {id: fails, run: 'echo $MACHINE-only > b/.env; false', files_in_scope: b, acceptance: "true"}
+setup: mkdir a b
+`)
+	equal(t, "outcomes", outcomes(run), map[string]string{"passes": "failed policy", "fails": "failed agent_error"})
+	omits(t, f.git("-C", f.remote, "log", "-p", "--all"), "host-only")
+}

@@ -59,7 +59,8 @@ func Work(ctx context.Context, config ClusterConfig) error {
 		return err
 	}
 	worker.SetBinaryChecksum(engine.ThisBuild().Version)
-	own, shared, err := startWorkers(conn.Client, s, acts)
+	fatal := make(chan error, 1)
+	own, shared, err := startWorkers(conn.Client, s, acts, fatal)
 	defer stopAll(own)
 	if err != nil {
 		stopAll(shared)
@@ -72,7 +73,12 @@ func Work(ctx context.Context, config ClusterConfig) error {
 	defer stop()
 	go repeat(sweeping, sweepInterval, log, "cannot wind up work that has gone on elsewhere", func() error { return activities.Sweep(sweeping, acts) })
 	go repeat(sweeping, time.Hour, log, "cannot free old runs", func() error { return activities.Tidy(sweeping, acts) })
-	<-ctx.Done()
+	select {
+	case <-ctx.Done():
+	case err := <-fatal:
+		stopAll(shared)
+		return fmt.Errorf("the cluster has turned the worker away: %w", err)
+	}
 	log.Info("the worker is draining")
 	monitor.watch(nil)
 	stopAll(shared)
@@ -82,8 +88,14 @@ func Work(ctx context.Context, config ClusterConfig) error {
 }
 
 // startWorkers gives those that finish work which the station has, and those that take on more.
-func startWorkers(c client.Client, s *station.Station, acts *activities.Activities) (own, shared []worker.Worker, err error) {
+func startWorkers(c client.Client, s *station.Station, acts *activities.Activities, fatal chan<- error) (own, shared []worker.Worker, err error) {
 	start := func(queue string, options worker.Options) worker.Worker {
+		options.OnFatalError = func(err error) {
+			select {
+			case fatal <- err:
+			default: // the first says it all
+			}
+		}
 		w := worker.New(c, queue, options)
 		if !options.DisableWorkflowWorker {
 			RegisterWorkflows(w)

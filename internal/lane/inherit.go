@@ -134,7 +134,7 @@ func (l *launch) carryOverKept(ctx context.Context, state *store.Launch) error {
 
 // carryOver puts the changes of the launch before on the new one's start, unless they conflict with that.
 func (l *launch) carryOver(ctx context.Context, previous, state *store.Launch) (err error) {
-	if previous.Work.FileCount == 0 {
+	if previous.Work.FileCount == 0 || previous.Withheld && previous.Worker != l.x.Worker {
 		return nil
 	} else if previous.Start == state.Start {
 		state.Baseline.Commit = previous.Work.Commit
@@ -148,7 +148,7 @@ func (l *launch) carryOver(ctx context.Context, previous, state *store.Launch) (
 	if state.Baseline.Commit, err = repo.Commit(ctx, tree, l.x.LaneStamp(l.request.Lane, previous.SavedAt), state.Start); err != nil {
 		return err
 	}
-	return repo.SetRef(ctx, l.x.Run().LaunchRef(l.task.ID, state.Number), state.Baseline.Commit)
+	return repo.SetRef(ctx, previous.Keep(l.x.Run().LaunchRef(l.task.ID, state.Number)), state.Baseline.Commit)
 }
 
 // earlierAttempt gives the last launch of the attempt before this one, or nil.

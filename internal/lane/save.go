@@ -44,28 +44,23 @@ func (l *launch) save(ctx context.Context, outcome record.Outcome) error {
 	if work.Commit, err = repo.Commit(ctx, snapshot.Tree, l.x.LaneStamp(l.request.Lane, now), state.Start); err != nil {
 		return err
 	}
-	work.Ref = l.x.Run().LaunchRef(l.task.ID, state.Number)
+	changes, err := repo.Changes(ctx, state.Start, work.Commit)
+	if err != nil {
+		return err
+	}
+	if outcome, err = l.judge(ctx, outcome, changes, snapshot.Submodules); err != nil {
+		return err
+	}
+	work.Ref = state.Keep(l.x.Run().LaunchRef(l.task.ID, state.Number))
 	if err := repo.SetRef(ctx, work.Ref, work.Commit); err != nil {
 		return err
 	}
 	if err := l.saveOwnCommits(ctx, now); err != nil {
 		return err
 	}
-	changes, err := repo.Changes(ctx, state.Start, work.Commit)
-	if err != nil {
-		return err
-	}
 	paths := git.Paths(changes)
 	work.Files, work.FileCount = printable(paths[:min(len(paths), record.MaxFiles)]), len(paths)
 	work.Launch, state.Ref, state.Tree, state.SavedAt = state.Number, work.Ref, snapshot.Tree, now
-	if outcome == undecided {
-		outcome = judgeDiff(l.task, paths, snapshot.Submodules)
-	}
-	if outcome == undecided {
-		if outcome, err = l.judgeSecrets(ctx, changes); err != nil {
-			return err
-		}
-	}
 	if outcome.Reason == record.NoChanges && work.OwnCommits != "" {
 		outcome.Detail += "; what it committed or stashed is in " + work.OwnCommits
 	}
@@ -73,6 +68,22 @@ func (l *launch) save(ctx context.Context, outcome record.Outcome) error {
 		return l.store()
 	}
 	return l.end(outcome)
+}
+
+// judge gives the outcome by the real diff, unless there is one already. On a
+// cluster all work is searched for secrets, since it is about to be pushed.
+func (l *launch) judge(ctx context.Context, outcome record.Outcome, changes []git.Change, submodules []string) (record.Outcome, error) {
+	if outcome == undecided {
+		outcome = judgeDiff(l.task, git.Paths(changes), submodules)
+	}
+	if outcome != undecided && l.x.Worker == "" {
+		return outcome, nil
+	}
+	secrets, err := l.judgeSecrets(ctx, changes)
+	if l.state.Withheld = secrets != undecided && l.x.Worker != ""; outcome == undecided {
+		outcome = secrets
+	}
+	return outcome, err
 }
 
 // saveOwnCommits keeps the commits and stashes that a lane made by itself, as the parents of one commit.
@@ -85,7 +96,7 @@ func (l *launch) saveOwnCommits(ctx context.Context, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	l.state.Work.OwnCommits = l.x.Run().OwnCommitsRef(l.task.ID, l.state.Number)
+	l.state.Work.OwnCommits = l.state.Keep(l.x.Run().OwnCommitsRef(l.task.ID, l.state.Number))
 	return l.x.Repo.SetRef(ctx, l.state.Work.OwnCommits, commit)
 }
 

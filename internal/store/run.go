@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"lanes/internal/git"
@@ -199,6 +200,8 @@ type Launch struct {
 	OutputBytes int64   `json:"output_bytes,omitempty"`
 	// Unconfined says that its worker had no sandbox.
 	Unconfined bool `json:"unconfined,omitempty"`
+	// Withheld says that its work has a secret, and stays on its worker.
+	Withheld bool `json:"withheld,omitempty"`
 	// Limits counts the launches in a row that met a limit. ResumeAt is when the last of them ends.
 	Limits   int       `json:"limits,omitempty"`
 	ResumeAt time.Time `json:"resume_at,omitzero"`
@@ -210,6 +213,14 @@ type Launch struct {
 	Tree git.Hash `json:"tree,omitempty"`
 	// SavedAt is when the launch's work went under its ref. It is zero until then.
 	SavedAt time.Time `json:"saved_at,omitzero"`
+}
+
+// Keep gives the ref under which to keep the launch's work: the usual one, or for work that is withheld one that does not travel.
+func (l *Launch) Keep(usual string) string {
+	if l.Withheld {
+		return strings.Replace(usual, "refs/lanes/", "refs/lanes-withheld/", 1)
+	}
+	return usual
 }
 
 // Facts gives what decides whether the attempt after this launch goes on in its session.
