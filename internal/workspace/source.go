@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -25,6 +26,7 @@ type Source struct {
 
 	listings   memo[git.Hash, *listing]
 	verbatim   memo[git.Hash, []git.File]
+	converts   memo[string, bool]
 	template   memo[struct{}, gitDirTemplate]
 	untracked  memo[struct{}, []string]
 	submodules memo[string, *Source]
@@ -36,7 +38,8 @@ type listing struct {
 	folders  map[string]bool
 	gitlinks []git.File
 	// attributes names its .gitattributes files, which decide how git writes the others.
-	attributes string
+	attributes     string
+	attributeFiles []git.File
 }
 
 func (s *Source) list(ctx context.Context, commit git.Hash) (*listing, error) {
@@ -50,6 +53,7 @@ func (s *Source) list(ctx context.Context, commit git.Hash) (*listing, error) {
 			}
 			if path.Base(file.Path) == ".gitattributes" {
 				l.attributes += file.Path + " " + string(file.Hash) + "\n"
+				l.attributeFiles = append(l.attributeFiles, file)
 			}
 			for folder := path.Dir(file.Path); !l.folders[folder]; folder = path.Dir(folder) {
 				l.folders[folder] = true
@@ -59,6 +63,9 @@ func (s *Source) list(ctx context.Context, commit git.Hash) (*listing, error) {
 	})
 }
 
+// converting finds an attribute by which a file can come back into git as another than it came out. With text=auto none does.
+var converting = regexp.MustCompile(`(?m)^[^#].*\s(text|crlf|ident|(crlf|eol|filter|working-tree-encoding)=\S*)\r?(\s|$)`)
+
 // Converts reports whether git may convert files of the commit on their way in
 // and out. A checkout of it can then differ from it before anyone has touched it.
 func (s *Source) Converts(ctx context.Context, commit git.Hash) (bool, error) {
@@ -67,7 +74,16 @@ func (s *Source) Converts(ctx context.Context, commit git.Hash) (bool, error) {
 		return false, err
 	}
 	template, err := s.gitDir(ctx, commit)
-	return listed.attributes != "" || template["info/attributes"] != "" || strings.Contains(template["config"], "attributesfile"), err
+	if err != nil || template["info/attributes"] != "" || strings.Contains(template["config"], "attributesfile") {
+		return true, err
+	}
+	return s.converts.get(listed.attributes, func() (converts bool, err error) {
+		err = s.Checkout.Repo.EachBlob(ctx, listed.attributeFiles, func(_ git.File, content []byte) error {
+			converts = converts || converting.Match(content)
+			return nil
+		})
+		return converts, err
+	})
 }
 
 // submodule gives the source of a submodule, or nil if the user has not checked it out.
