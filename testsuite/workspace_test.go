@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -153,6 +154,23 @@ tasks:
 	equal(t, "workspaces", len(must(filepath.Glob(filepath.Join(w.state, "repos/*/pool/lane/*")))), 1)
 }
 
+func TestAWorkspaceThatHasLongBeenCleanIsStillSwept(t *testing.T) {
+	w := newWorld(t)
+	w.commit(".gitignore", "*.o\n", "a/b/c/kept", "1\n", "a/b/c/dropped", "2\n", "a/d/kept", "3\n")
+	look := func(litter string) {
+		w.record(0, "run", "--yes", w.plan(fmt.Sprintf("goal: Look %d\ntasks: [{id: a, role: reviewer, run: 'mark seen a/b/c/* a/d/*; %s'}]", len(w.marked("seen")), litter)))
+	}
+	look("")
+	look("")
+	look("cp -pr a/b/c $TMPDIR; echo 1 > a/b/c/x.o; touch -r $TMPDIR/c a/b/c")
+	look("")
+	look("cp -pr a/d $TMPDIR; echo 1 > $TMPDIR/d/y.o; rm -r a/d; mv $TMPDIR/d a")
+	w.git("rm", "-q", "a/b/c/dropped")
+	w.commit(".gitattributes", "* -text\n") // so that git no longer knows of the file
+	look("")
+	equal(t, "what each lane saw", w.marked("seen"), append(slices.Repeat([]string{"a/b/c/dropped a/b/c/kept a/d/kept"}, 5), "a/b/c/kept a/d/kept"))
+}
+
 func TestRepositoriesAsPeopleHaveThem(t *testing.T) {
 	t.Parallel()
 	moveTo := func(w *world, name string) string { return filepath.Join(w.root, name) }
@@ -272,6 +290,19 @@ tasks:
 `)
 	equal(t, "outcomes", outcomes(run), map[string]string{"crlf": "failed verify_failed", "a": "success"})
 	equal(t, "changes", w.git("diff", "--name-only", "main", "lanes/r"), "a")
+}
+
+func TestAFileWithOtherLineEndsThanItsAttributesIsNobodysWork(t *testing.T) {
+	for _, rule := range []string{"* text=auto", "* -text", "* binary", "*.txt\ttext\r", "*.txt eol=lf", "[attr]prose text\n*.txt prose", "* text=auto eol=crlf"} {
+		t.Run(rule, func(t *testing.T) {
+			w := newWorld(t)
+			w.commit("old.txt", "committed with\r\nCRLF\r\n", ".gitattributes", "")
+			w.write(".gitattributes", rule+"\n")
+			w.git("commit", "-qm", "Rule", ".gitattributes")
+			run := w.run(0, "goal: Touch\nverify: 'true'\ntasks: [{id: a, run: 'touch -t 202001010000 old.txt; echo 1 > a', files_in_scope: a, acceptance: 'true'}]")
+			equal(t, "its files", run.Lanes[0].Files, []string{"a"})
+		})
+	}
 }
 
 func TestAFileThatGitCannotHoldFailsTheLaneAndIsKept(t *testing.T) {

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -30,37 +29,6 @@ type Source struct {
 	template   memo[struct{}, gitDirTemplate]
 	untracked  memo[struct{}, []string]
 	submodules memo[string, *Source]
-}
-
-// listing is what a commit holds, arranged for looking up a path.
-type listing struct {
-	files    map[string]bool
-	folders  map[string]bool
-	gitlinks []git.File
-	// attributes names its .gitattributes files, which decide how git writes the others.
-	attributes     string
-	attributeFiles []git.File
-}
-
-func (s *Source) list(ctx context.Context, commit git.Hash) (*listing, error) {
-	return s.listings.get(commit, func() (*listing, error) {
-		files, err := s.Checkout.Repo.Files(ctx, commit)
-		l := &listing{files: make(map[string]bool, len(files)), folders: map[string]bool{".": true}}
-		for _, file := range files {
-			l.files[file.Path] = true
-			if file.Mode == git.Gitlink {
-				l.gitlinks = append(l.gitlinks, file)
-			}
-			if path.Base(file.Path) == ".gitattributes" {
-				l.attributes += file.Path + " " + string(file.Hash) + "\n"
-				l.attributeFiles = append(l.attributeFiles, file)
-			}
-			for folder := path.Dir(file.Path); !l.folders[folder]; folder = path.Dir(folder) {
-				l.folders[folder] = true
-			}
-		}
-		return l, err
-	})
 }
 
 // converting finds an attribute by which a file can come back into git as another than it came out. With text=auto none does.

@@ -49,7 +49,7 @@ func (t tree) reset(ctx context.Context, commit git.Hash) error {
 	if err := errors.Join(os.MkdirAll(t.Dir, 0o777), os.MkdirAll(filepath.Dir(t.Index), 0o700)); err != nil {
 		return err
 	}
-	if err := t.sweep(listed, "."); err != nil {
+	if err := t.sweep(listed); err != nil {
 		return err
 	}
 	if err := t.checkOut(ctx, commit, listed); err != nil {
@@ -111,43 +111,6 @@ func (t tree) resetSubmodule(ctx context.Context, link git.File) error {
 		}
 	}
 	return sub.reset(ctx, link.Hash)
-}
-
-// sweep removes all under folder that the commit does not hold, but for the
-// cache. Unlike `git clean` it also takes FIFOs and stray .git folders.
-func (t tree) sweep(listed *listing, folder string) error {
-	dir := filepath.Join(t.Dir, folder)
-	if info, err := os.Lstat(dir); err != nil {
-		return err
-	} else if info.Mode().Perm()&0o700 != 0o700 {
-		if err := os.Chmod(dir, 0o755); err != nil {
-			return err
-		}
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		name := path.Join(folder, entry.Name())
-		switch cache := t.source.Cache; {
-		case listed.files[name]:
-		case entry.IsDir() && listed.folders[name]:
-			err = t.sweep(listed, name)
-		case entry.Name() == ".git" || listed.folders[name]:
-			err = RemoveAll(filepath.Join(t.Dir, name))
-		case cache.Matches(name) || entry.IsDir() && cache.MatchesAllUnder(name):
-		case entry.IsDir() && cache.MayMatchUnder(name):
-			err = t.sweep(listed, name)
-			_ = os.Remove(filepath.Join(t.Dir, name)) // goes only if nothing was kept
-		default:
-			err = RemoveAll(filepath.Join(t.Dir, name))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func holdsRepository(folder string) bool { return statefile.Exists(filepath.Join(folder, ".git")) }
