@@ -41,6 +41,8 @@ func usualOptions() worker.Options {
 	return worker.Options{
 		// Each running or waiting lane holds a slot, and a Stop must always find one.
 		MaxConcurrentActivityExecutionSize: 100_000,
+		// A task that finds no poller goes by way of the database.
+		MaxConcurrentWorkflowTaskPollers: 16,
 		// How long a task may wait for a worker that has died.
 		StickyScheduleToStartTimeout: time.Second,
 		// The default of a second takes a machine that the lanes keep busy for a deadlock.

@@ -39,6 +39,11 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.TransferProcessorMaxPollRPS.Key(): 1000,
 	dynamicconfig.TimerProcessorMaxPollRPS.Key():    1000,
 	dynamicconfig.TimerProcessorMaxTimeShift.Key():  10 * time.Millisecond,
+	// By default a round of a loop takes at least a second.
+	dynamicconfig.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
+	// A row of the list of workflows costs as much as several steps. Written once a second, a short lane has one and not two.
+	dynamicconfig.VisibilityProcessorMaxPollRPS.Key(): 1,
+	dynamicconfig.VisibilityTaskBatchSize.Key():       5000,
 	// Above this number of children, closing them is left to the system worker.
 	dynamicconfig.ParentClosePolicyThreshold.Key(): 100000,
 	// There is one worker.
