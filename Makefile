@@ -1,6 +1,7 @@
 TOOLS := .tools/bin
+BENCH := go test ./testsuite -run '^$$' -timeout 1h -bench
 
-.PHONY: help build test lint tools docs release crash bench
+.PHONY: help build test lint tools docs release crash bench peers
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -30,7 +31,11 @@ release: ## Build the archives for Linux and macOS into dist/, with GoReleaser
 crash: ## Run the crash test for 500 kills
 	go test ./testsuite -run TestCrashes -v -timeout 1h -kills 500
 
-bench: ## Run the benchmarks
-	go test ./testsuite -run '^$$' -bench EightLanes -benchtime 9x -timeout 1h
-	go test ./testsuite -run '^$$' -bench Resume -benchtime 40x
-	go test ./testsuite -run '^$$' -bench 'Cancel|ManyLanes|Loop|Workers' -benchtime 1x -timeout 1h
+bench: tools peers ## Run the benchmarks, for about 20 minutes
+	$(BENCH) 'Latency|Commands' -benchtime 15x
+	$(BENCH) Resume -benchtime 40x
+	$(BENCH) 'Cancel|Footprint|Shapes|Loop|Workers' -benchtime 1x
+
+peers: ## Time Lanes, a shell script and Ralphy on the same work, and print the ratios
+	scripts/install-tools.sh peers
+	$(BENCH) Peers -benchtime 9x
