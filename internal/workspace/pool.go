@@ -10,9 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -37,12 +34,6 @@ const (
 
 // maxSpare bounds the idle workspaces of one repository and use.
 const maxSpare = 16
-
-// PortsPerWorkspace is how many ports a workspace has to itself.
-const PortsPerWorkspace = 10
-
-// The ports lie below those that systems hand out for outgoing connections.
-const firstPort, portBlocks = 20000, 1200
 
 // ErrStopped says that a stop came before the work was done.
 var ErrStopped = errors.New("stopped")
@@ -140,50 +131,6 @@ func (p *Pool) count(use Use) int {
 	return n
 }
 
-// takeSpare moves the most recently used spare into place, or makes an empty workspace.
-func (w *Workspace) takeSpare() error {
-	if err := os.MkdirAll(filepath.Dir(w.slot), 0o700); err != nil {
-		return err
-	}
-	spares, err := statefile.Names(w.spares)
-	if err != nil {
-		return err
-	}
-	for i := len(spares) - 1; i >= 0; i-- {
-		if os.Rename(filepath.Join(w.spares, spares[i]), w.slot) == nil { // else Trim was faster
-			return nil
-		}
-	}
-	return os.Mkdir(w.slot, 0o700)
-}
-
-// freePorts picks a block that no lease has and on which nothing listens. It
-// picks at random because the engines of other homes pick too.
-func (p *Pool) freePorts() (int, error) {
-	taken := map[int]bool{}
-	for _, port := range p.ports {
-		taken[port] = true
-	}
-	start := rand.IntN(portBlocks)
-	for i := range portBlocks {
-		if first := firstPort + (start+i)%portBlocks*PortsPerWorkspace; !taken[first] && portsAreFree(first) {
-			return first, nil
-		}
-	}
-	return 0, fmt.Errorf("no %d free ports in a row from %d up", PortsPerWorkspace, firstPort)
-}
-
-func portsAreFree(first int) bool {
-	for port := first; port < first+PortsPerWorkspace; port++ {
-		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
-		if err != nil {
-			return false
-		}
-		_ = listener.Close()
-	}
-	return true
-}
-
 // Release gives the workspace back. All in it that matters must have been saved.
 func (w *Workspace) Release() error {
 	if err := w.forgetContent(); err != nil {
@@ -220,46 +167,4 @@ func (w *Workspace) MoveTo(path string) error {
 	close(w.pool.freed)
 	w.pool.freed = make(chan struct{})
 	return nil
-}
-
-// Surplus lists the spares in a folder of one use, less the newest keep.
-func Surplus(spares string, keep int) []string {
-	names, _ := statefile.Names(spares) // a folder that cannot be read has nothing to give up
-	names = names[:max(0, len(names)-keep)]
-	for i, name := range names {
-		names[i] = filepath.Join(spares, name)
-	}
-	return names
-}
-
-// Discard deletes a spare, unless a lease takes it first.
-func Discard(spare string) error {
-	trash := filepath.Join(filepath.Dir(filepath.Dir(spare)), TrashFolder)
-	if err := os.MkdirAll(trash, 0o700); err != nil {
-		return err
-	}
-	claimed := filepath.Join(trash, uuid.NewString())
-	if err := os.Rename(spare, claimed); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return RemoveAll(claimed)
-}
-
-// TrashFolder lies beside the spares of each use, and holds those that are being deleted.
-const TrashFolder = "trash"
-
-// RemoveAll is os.RemoveAll that also gets through read-only folders, which Go's module cache has.
-func RemoveAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(folder string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(folder, 0o700) // the removal below reports what stays in the way
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
 }
