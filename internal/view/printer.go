@@ -4,6 +4,7 @@ package view
 import (
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -33,7 +34,10 @@ func (p Printer) Say(format string, args ...any) { p.Print(format+"\n", args...)
 
 // Table prints rows in columns, by the width that a terminal gives each cell.
 func (p Printer) Table(rows [][]string) {
-	const maxPadded = 48 // one long cell must not push every row's next column out
+	maxPadded := 48 // one long cell must not push every row's next column out
+	if p.width > 0 {
+		maxPadded = math.MaxInt // it is wrapped instead
+	}
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i := range row {
@@ -49,22 +53,19 @@ func (p Printer) Table(rows [][]string) {
 		line := ""
 		for i, cell := range row[:kept] {
 			if i == kept-1 {
-				cell = p.wrap(cell, uniseg.StringWidth(line))
+				cell = p.wrapCell(cell, uniseg.StringWidth(line))
 			}
 			line += cell + strings.Repeat(" ", max(0, widths[i]-uniseg.StringWidth(cell))+2)
 		}
 		lines.WriteString(strings.TrimRight(line, " ") + "\n")
 		for i := kept; i < len(row) && n > 0; i++ {
 			if label := "  " + strings.ToLower(rows[0][i]) + ": "; row[i] != "" && row[i] != "-" {
-				lines.WriteString(label + p.wrap(row[i], len(label)) + "\n")
+				lines.WriteString(label + p.wrapCell(row[i], len(label)) + "\n")
 			}
 		}
 	}
 	p.Print("%s", lines.String())
 }
-
-// narrowest is the least room in which a cell is worth wrapping.
-const narrowest = 24
 
 // fitting counts the columns that have room. The others go under their row, named by their heading.
 func (p Printer) fitting(widths []int) int {
@@ -78,26 +79,9 @@ func (p Printer) fitting(widths []int) int {
 	return len(widths)
 }
 
-// wrap breaks a cell that starts at a column between its words.
-func (p Printer) wrap(cell string, column int) string {
-	if p.width-column < narrowest {
-		return cell
-	}
-	var wrapped strings.Builder
-	at := column
-	for i, word := range strings.Fields(cell) {
-		width := uniseg.StringWidth(word)
-		if i > 0 && at+1+width > p.width {
-			wrapped.WriteString("\n" + strings.Repeat(" ", column))
-			at = column
-		} else if i > 0 {
-			wrapped.WriteString(" ")
-			at++
-		}
-		wrapped.WriteString(word)
-		at += width
-	}
-	return wrapped.String()
+// wrapCell keeps a cell in the column at which it starts.
+func (p Printer) wrapCell(cell string, column int) string {
+	return strings.Join(wrap(cell, p.width-column, p.width-column), "\n"+strings.Repeat(" ", column))
 }
 
 // Indent puts prefix before every line, so that no line of s can pass for one of ours.

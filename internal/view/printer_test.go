@@ -7,6 +7,21 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
+func TestATableWrapsItsLongestCellsToo(t *testing.T) {
+	var got strings.Builder
+	To(&got).Within(40).Table([][]string{
+		{"LANE", "MAY WRITE", "NEEDS"},
+		{"a", "internal/first/**, internal/second/**, internal/third/**", "b"},
+		{"b", strings.Repeat("界", 25), "-"},
+	})
+	want := "LANE  MAY WRITE\n" +
+		"a     internal/first/**,\n      internal/second/**,\n      internal/third/**\n  needs: b\n" +
+		"b     " + strings.Repeat("界", 17) + "\n      " + strings.Repeat("界", 8) + "\n"
+	if diff := cmp.Diff(want, got.String()); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestATableFitsItsWidthAndLosesNothing(t *testing.T) {
 	for width, want := range map[int]string{
 		0:  "LANE  ROLE                CHECK\na     delegated-executor  go vet ./... && go test ./...\nb     reviewer            -\n",
