@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rivo/uniseg"
 	"mvdan.cc/sh/v3/syntax"
 
 	"lanes/internal/record"
@@ -51,6 +52,33 @@ func (p pane) shows(parts ...string) string {
 }
 
 func (p pane) isColored() bool { return strings.Contains(p.tmux("capture-pane", "-p", "-e"), "\x1b[") }
+
+// overlong gives the lines that the terminal had to break by itself.
+func (p pane) overlong() (lines []string) {
+	for line := range strings.Lines(p.tmux("capture-pane", "-p", "-J", "-S", "-")) {
+		if line = strings.TrimRight(line, " \n"); uniseg.StringWidth(line) > 80 {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func TestOnlyCommandsRunOverTheEdgeOfATerminal(t *testing.T) {
+	w := newWorld(t)
+	w.write("untracked", "for a note")
+	long := strings.Repeat("several words ", 7) + "end"
+	p := w.inPane("", "run", w.plan(`
+goal: `+long+`
+verify: "true"
+tasks:
+  - {id: a, description: `+long+`, run: echo `+long+`; echo 1 > a, files_in_scope: a, acceptance: [test -s a, ": `+long[:60]+`"]}
+  - {id: b, run: echo `+long[:60]+`, role: code-mapper}
+`))
+	p.shows("[y/n]")
+	p.tmux("send-keys", "y", "Enter")
+	p.shows("[exit 0]")
+	equal(t, "overlong lines", p.overlong(), []string{"  $ echo " + long + "; echo 1 > a"})
+}
 
 func TestTheLiveTableFollowsEachPhaseAndGivesWayToTheEnding(t *testing.T) {
 	w := newWorld(t)

@@ -42,7 +42,7 @@ func (a *app) checkCommand() *cobra.Command {
 				return a.report(struct {
 					view.Plan
 					Graph string `json:"graph"`
-				}{shown, drawn}, func() { a.show().Print("%s", drawn); view.To(a.err).Notes(shown.Notes) })
+				}{shown, drawn}, func() { a.show().Print("%s", drawn); printerFor(a.err).Notes(shown.Notes) })
 			}
 			return a.report(shown, func() { a.show().Plan(shown) })
 		}),

@@ -130,7 +130,7 @@ func (a *app) getSetting(ctx context.Context, file settings.File, key settings.K
 	}
 	return a.report(entries[0], func() {
 		for _, line := range valuesOf(entries[0]) {
-			a.say("%s", line)
+			a.show().Verbatim("%s", line)
 		}
 	})
 }

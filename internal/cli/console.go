@@ -35,16 +35,21 @@ func (c *console) prose() *os.File {
 }
 
 // show prints a command's result.
-func (c *console) show() view.Printer {
-	width, _, _ := term.GetSize(int(c.prose().Fd())) // zero unless it is a terminal
-	return view.To(c.prose()).Within(width)
+func (c *console) show() view.Printer { return printerFor(c.prose()) }
+
+func printerFor(file *os.File) view.Printer { return view.To(file).Within(widthOf(file)) }
+
+// widthOf is zero unless the file is a terminal.
+func widthOf(file *os.File) int {
+	width, _, _ := term.GetSize(int(file.Fd()))
+	return width
 }
 
 // say prints a line of a command's result.
 func (c *console) say(format string, args ...any) { c.show().Say(format, args...) }
 
 // tell prints a line of progress or advice.
-func (c *console) tell(format string, args ...any) { view.To(c.err).Say(format, args...) }
+func (c *console) tell(format string, args ...any) { printerFor(c.err).Say(format, args...) }
 
 // report prints value under --json, and otherwise calls show.
 func (c *console) report(value any, show func()) error {
@@ -116,7 +121,7 @@ func (c *console) choose(ctx context.Context, question string, choices ...answer
 	answers := make(chan answer, 1)
 	go func() {
 		defer close(answers)
-		c.show().Print("%s [%s] ", question, hint)
+		c.show().Ask("%s [%s]", question, hint)
 		for lines := bufio.NewScanner(c.in); lines.Scan(); c.show().Print("Answer %s: ", strings.ReplaceAll(hint, "/", " or ")) {
 			typed := answer(strings.ToLower(strings.TrimSpace(lines.Text())))
 			if i := slices.IndexFunc(choices, func(choice answer) bool { return typed == choice || typed == choice[:1] }); i >= 0 {

@@ -6,7 +6,6 @@ import (
 
 	"lanes/internal/client"
 	"lanes/internal/record"
-	"lanes/internal/view"
 )
 
 // writeHarness is `lanes plan --harness` for a task that has got a plan.
@@ -22,7 +21,7 @@ func (a *app) writeHarness(ctx context.Context, c *client.Client, routed *record
 		Plan    string         `json:"plan"`
 		Files   []string       `json:"files"`
 	}{route, routed.Plan, files}, func() {
-		view.To(a.err).Route(routed)
+		printerFor(a.err).Route(routed)
 		a.say("%s\n`lanes run` runs this plan.", strings.Join(files, "\n"))
 	})
 }

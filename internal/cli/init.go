@@ -88,10 +88,10 @@ func (a *app) showDefaults(shown initView) {
 		a.say("Wrote %s.", shown.File)
 	}
 	for _, command := range shown.Detected.Setup {
-		a.say("  setup:  %s", command)
+		a.show().Verbatim("  setup:  %s", command)
 	}
 	for _, command := range shown.Detected.Verify {
-		a.say("  verify: %s", command)
+		a.show().Verbatim("  verify: %s", command)
 	}
 	if len(shown.Detected.Verify) == 0 {
 		a.say("No tests were recognized. Set `verify` there to a command that checks the project: lanes that write need one.")
@@ -109,7 +109,7 @@ func (a *app) showAgents(agents []agentView, registered bool) {
 		if registered {
 			a.say("%s: %s", agent.Agent, strings.TrimSuffix(agent.Outcome+": "+agent.Error, ": "))
 		} else {
-			a.say("  %s", agent.Registration)
+			a.show().Verbatim("  %s", agent.Registration)
 		}
 	}
 	for _, agent := range agents {

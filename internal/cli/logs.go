@@ -96,7 +96,7 @@ func (p *logPrinter) print(steps []client.Step, final bool) error {
 		output := step.Files[0]
 		if _, begun := p.printed[output]; !begun {
 			p.endLine()
-			p.say("==> [%d] %s: %s", step.Launch, step.Kind, text.Line(step.Command, 200))
+			p.show().Verbatim("==> [%d] %s: %s", step.Launch, step.Kind, text.Line(step.Command, 200))
 			if p.printed[output] = 0; !p.raw {
 				p.stories[output] = p.run.Story(step, func(deed backend.Deed) { p.endLine(); p.show().Deed(deed) })
 			}

@@ -29,7 +29,7 @@ func (a *app) reportCommand() *cobra.Command {
 			return a.report(struct {
 				*record.Run
 				Markdown string `json:"markdown"`
-			}{ended, markdown}, func() { a.say("%s", strings.TrimSuffix(markdown, "\n")) })
+			}{ended, markdown}, func() { a.show().Verbatim("%s", strings.TrimSuffix(markdown, "\n")) })
 		}),
 	}
 	command.Flags().IntVar(&execution, "execution", 0, "print the record as execution `N` left it, counting from 1 (default: the last)")

@@ -12,7 +12,6 @@ import (
 	"lanes/internal/client"
 	"lanes/internal/process"
 	"lanes/internal/record"
-	"lanes/internal/view"
 )
 
 func taskFlags(command *cobra.Command, request *client.TaskRequest) {
@@ -185,7 +184,7 @@ func (a *app) reportRouting(routed *record.Routing, output string, code exitCode
 			a.show().Route(routed)
 			return
 		}
-		if view.To(a.err).Route(routed); output == "" {
+		if printerFor(a.err).Route(routed); output == "" {
 			_, _ = io.WriteString(a.out, routed.Plan) // YAML spells out control characters by itself
 		} else {
 			a.say("The plan is in %s. `lanes run %[1]s` runs it.", output)

@@ -15,11 +15,11 @@ import (
 func (p Printer) Deed(deed backend.Deed) {
 	switch deed.Kind { //nolint:exhaustive // the rest is what the agent said
 	case backend.Called:
-		p.Say("• %s", strings.ReplaceAll(strings.TrimSpace(deed.Tool+" "+text.Head(deed.Text, 2000)), "\n", "\n    "))
+		p.Verbatim("• %s", strings.ReplaceAll(strings.TrimSpace(deed.Tool+" "+text.Head(deed.Text, 2000)), "\n", "\n    "))
 	case backend.Returned:
-		p.Say("%s", Indent("  │ ", ending(deed.Text, 3)))
+		p.Verbatim("%s", Indent("  │ ", ending(deed.Text, 3)))
 	case backend.Failed:
-		p.Say("%s", Indent("  ! ", ending(cmp.Or(deed.Text, "failed"), 10)))
+		p.Verbatim("%s", Indent("  ! ", ending(cmp.Or(deed.Text, "failed"), 10)))
 	default:
 		p.Say("%s", Indent("  ", deed.Text))
 	}

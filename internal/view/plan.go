@@ -147,7 +147,7 @@ func (p Printer) MergeStep(view Plan) {
 // showCommands prints commands whole: they are what a person approves.
 func (p Printer) showCommands(commands []string) {
 	for _, command := range commands {
-		p.Say("  $ %s", strings.ReplaceAll(command, "\n", "\n  > "))
+		p.Verbatim("  $ %s", strings.ReplaceAll(command, "\n", "\n  > "))
 	}
 }
 

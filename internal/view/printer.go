@@ -21,7 +21,7 @@ type Printer struct {
 // To gives a Printer that writes to w.
 func To(w io.Writer) Printer { return Printer{w: w} }
 
-// Within gives a Printer that fits tables to a width, unless that is zero.
+// Within gives a Printer that fits prose and tables to a width, unless that is zero.
 func (p Printer) Within(width int) Printer { return Printer{w: p.w, width: width} }
 
 // Print prints without ending the line.
@@ -29,8 +29,32 @@ func (p Printer) Print(format string, args ...any) {
 	_, _ = io.WriteString(p.w, text.Safe(fmt.Sprintf(format, args...))) // there is nowhere to report that to
 }
 
-// Say prints a line.
-func (p Printer) Say(format string, args ...any) { p.Print(format+"\n", args...) }
+// Say prints lines of prose, broken between words where they are too long.
+func (p Printer) Say(format string, args ...any) {
+	p.Print("%s\n", p.prose(fmt.Sprintf(format, args...)))
+}
+
+// Verbatim prints lines that are copied or read by column, such as commands and their output.
+func (p Printer) Verbatim(format string, args ...any) { p.Print(format+"\n", args...) }
+
+// Ask prints a question, and leaves room for the answer on its line.
+func (p Printer) Ask(format string, args ...any) {
+	p.Print("%s ", p.Within(max(0, p.width-len(" edit"))).prose(fmt.Sprintf(format, args...)))
+}
+
+// prose indents the rest of a broken line, or repeats its quotation bar, so that it cannot pass for a line of its own.
+func (p Printer) prose(s string) string {
+	lines := strings.Split(text.Safe(s), "\n")
+	for i, line := range lines {
+		body := strings.TrimLeft(line, " ")
+		hang := line[:len(line)-len(body)] + "  "
+		if strings.HasPrefix(body, "| ") {
+			hang = hang[2:] + "| "
+		}
+		lines[i] = strings.Join(wrap(line, p.width, p.width-len(hang)), "\n"+hang)
+	}
+	return strings.Join(lines, "\n")
+}
 
 // Table prints rows in columns, by the width that a terminal gives each cell.
 func (p Printer) Table(rows [][]string) {

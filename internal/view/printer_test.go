@@ -35,3 +35,21 @@ func TestATableFitsItsWidthAndLosesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestProseBreaksBetweenWords(t *testing.T) {
+	const address = "http://127.0.0.1:1234/a-long-address/that-has-to-stay-whole"
+	for said, want := range map[string]string{
+		"Note: the lanes start from HEAD and leave out your changes.": "Note: the lanes start from\n  HEAD and leave out your\n  changes.\n",
+		"Follow it with `lanes wait some-run`.":                       "Follow it with\n  `lanes wait some-run`.\n",
+		"  | an agent says this much, Result: verified":               "  | an agent says this much,\n  | Result: verified\n",
+		"Open " + address + " now":                                    "Open\n  " + address + "\n  now\n",
+		"two  spaces\n\nstay":                                         "two  spaces\n\nstay\n",
+		"escapes count as spelled \x1b[m":                             "escapes count as spelled\n  \\x1b[m\n",
+	} {
+		var got strings.Builder
+		To(&got).Within(30).Say("%s", said)
+		if diff := cmp.Diff(want, got.String()); diff != "" {
+			t.Errorf("(-want +got):\n%s", diff)
+		}
+	}
+}

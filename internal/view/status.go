@@ -97,7 +97,7 @@ func (p Printer) RunUntil(run *record.Run, deadline time.Time) {
 		p.Say("It waits for your decision until %s.", moment(deadline, time.Now()))
 	}
 	if next := NextCommands(run); next != nil {
-		p.Say("Next: %s", strings.Join(next, "\n      "))
+		p.Verbatim("Next: %s", strings.Join(next, "\n      "))
 	}
 }
 
@@ -130,7 +130,7 @@ func ReportOf(lane record.Lane, all bool) []string {
 
 func (p Printer) showFailedCheck(owner string, checks []record.Check) {
 	if i := slices.IndexFunc(checks, func(check record.Check) bool { return check.ExitCode != 0 }); i >= 0 && checks[i].Tail != "" {
-		p.Say("\n%s: $ %s\n%s", owner, text.Line(checks[i].Command, 100), Indent("  ", text.LastLines(checks[i].Tail, 10)))
+		p.Verbatim("\n%s: $ %s\n%s", owner, text.Line(checks[i].Command, 100), Indent("  ", text.LastLines(checks[i].Tail, 10)))
 	}
 }
 
