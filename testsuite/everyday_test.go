@@ -152,3 +152,16 @@ for word; do mark gh "$word"; done; cat > "$MARKS/body"; echo https://example.co
 	w.lanes("land", "r", "--pr").exits(1).says("no result of this run")
 	equal(t, "another's commit", pushed(), theirs)
 }
+
+func TestTheEndingHasTheLastLinesOfACommandLane(t *testing.T) {
+	w := newWorld(t)
+	ending := w.lanes("run", "--yes", w.plan(`
+goal: g
+verify: "true"
+tasks:
+  - {id: broken, run: 'echo "x.go:3: undefined"; echo FAIL; exit 2', files_in_scope: a, acceptance: "true"}
+  - {id: stuck, run: echo connecting; await never, timeout: 2s, files_in_scope: b, acceptance: "true"}
+  - {id: refused, run: echo one; echo two; echo 1 > c, files_in_scope: c, acceptance: "false"}
+`)).exits(1).says("broken printed:\n  x.go:3: undefined\n  FAIL\n", "stuck printed:\n  connecting\n").all()
+	omits(t, ending, "refused printed")
+}

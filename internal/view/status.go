@@ -105,6 +105,11 @@ func (p Printer) RunUntil(run *record.Run, deadline time.Time) {
 func (p Printer) showEvidence(lane record.Lane) {
 	if lane.Status != record.LaneSuccess && lane.Status != record.LaneWaiting {
 		p.showFailedCheck(lane.ID, lane.Checks)
+		// A command's summary is the end of its output, of which a failure's detail has only the last line.
+		more := lane.Reason == record.AgentError && strings.Contains(lane.Summary, "\n") || lane.Status == record.LaneTimedOut && lane.Summary != ""
+		if more && lane.Backend == plan.CommandBackend {
+			p.Verbatim("\n%s printed:\n%s", lane.ID, Indent("  ", text.LastLines(lane.Summary, 10)))
+		}
 	} else if details := ReportOf(lane, lane.Verdict != "" && lane.Verdict != report.Pass); lane.FileCount == 0 && (len(details) > 1 || len(lane.Summary) > 70) {
 		p.Say("\n%s reports:\n%s", lane.ID, Indent("  ", strings.Join(details, "\n")))
 	}
