@@ -12,7 +12,7 @@ import (
 	"lanes/internal/text"
 )
 
-// maxListed is the most lanes of which each success gets a line: among more, the others would be lost.
+// maxListed is the most lanes of which each gets a line: among more, those that failed would be lost.
 const maxListed = 20
 
 // Runs prints a line for each run.
@@ -66,20 +66,7 @@ func (p Printer) RunUntil(run *record.Run, deadline time.Time) {
 	} else {
 		p.Say("Run %s: %s, %d of %s succeeded", run.ID, run.Status, successes(run), text.Count(len(run.Lanes), "lane"))
 	}
-	rows := [][]string{{"LANE", "STATUS", "FILES", "DETAIL"}}
-	for _, lane := range run.Lanes {
-		if len(run.Lanes) > maxListed && lane.Status == record.LaneSuccess && lane.Verdict == "" {
-			continue
-		}
-		detail := lane.Detail
-		if lane.Status == record.LaneSuccess {
-			detail = string(lane.Verdict) + " " + text.Line(lane.Summary, 70)
-		}
-		rows = append(rows, []string{lane.ID, StatusOf(lane.Outcome), fmt.Sprint(lane.FileCount), detail})
-	}
-	if len(rows) > 1 {
-		p.Table(rows)
-	}
+	p.showLanes(run.Lanes)
 	for _, lane := range run.Lanes {
 		if run.Answer == nil || lane.Status != record.LaneSuccess { // the answer stands for the reports
 			p.showEvidence(lane)
@@ -98,6 +85,37 @@ func (p Printer) RunUntil(run *record.Run, deadline time.Time) {
 	}
 	if next := NextCommands(run); next != nil {
 		p.Verbatim("Next: %s", strings.Join(next, "\n      "))
+	}
+}
+
+// showLanes prints the table of lanes. Of many, it leaves out plain successes, and those that have not started share a line for each cause.
+func (p Printer) showLanes(lanes []record.Lane) {
+	many := len(lanes) > maxListed
+	unstarted := map[record.Outcome][]string{}
+	for _, lane := range lanes {
+		if many && lane.Launch == 0 && lane.Status != record.LaneRunning {
+			unstarted[lane.Outcome] = append(unstarted[lane.Outcome], lane.ID)
+		}
+	}
+	rows := [][]string{{"LANE", "STATUS", "FILES", "DETAIL"}}
+	for _, lane := range lanes {
+		name, detail := lane.ID, lane.Detail
+		switch alike := unstarted[lane.Outcome]; {
+		case lane.Status == record.LaneSuccess:
+			if many && lane.Verdict == "" {
+				continue
+			}
+			detail = string(lane.Verdict) + " " + text.Line(lane.Summary, 70)
+		case lane.Launch == 0 && len(alike) > 1:
+			if lane.ID != alike[0] {
+				continue
+			}
+			name, detail = text.Count(len(alike), "lane"), strings.TrimPrefix(detail+": "+text.List(alike, 3), ": ")
+		}
+		rows = append(rows, []string{name, StatusOf(lane.Outcome), fmt.Sprint(lane.FileCount), detail})
+	}
+	if len(rows) > 1 {
+		p.Table(rows)
 	}
 }
 
