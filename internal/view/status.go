@@ -177,8 +177,11 @@ func (p Printer) showResult(run *record.Run) {
 	if run.Landing != nil && run.Result != nil && run.Ended() && (run.Landing.Result == run.Result.Commit || !run.Landing.Landed) {
 		p.Landing(run)
 	}
-	if usd := run.Usage.USD; usd != nil {
-		p.Say("Cost: $%.2f for %d input and %d output tokens", *usd, run.Usage.InputTokens, run.Usage.OutputTokens)
+	tokens := fmt.Sprintf("%d input and %d output tokens", run.Usage.InputTokens, run.Usage.OutputTokens)
+	if run.Usage.USD != nil {
+		p.Say("Cost: %s for %s", cost(run.Usage), tokens)
+	} else if run.Usage.Tokens() > 0 {
+		p.Say("Cost: %s", tokens)
 	}
 }
 

@@ -35,3 +35,12 @@ after      skipped    0      needs stopped
 		t.Errorf("got:\n%s", got)
 	}
 }
+
+func TestTheEndingTellsAnyCost(t *testing.T) {
+	for want, usd := range map[string]*float64{"Cost: $1.50 for 9": new(1.5), "Cost: <$0.01 for 9": new(0.002), "Cost: 9": nil} {
+		got := ended(&record.Run{Usage: record.Usage{InputTokens: 9, OutputTokens: 4, USD: usd}})
+		if want += " input and 4 output tokens\n"; !strings.Contains(got, want) {
+			t.Errorf("%q is missing from:\n%s", want, got)
+		}
+	}
+}
