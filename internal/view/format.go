@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -54,4 +55,17 @@ func fit(s string, width int) string {
 		_, end = clusters.Positions()
 	}
 	return s[:end] + "…"
+}
+
+// fitEnds is fit that cuts the middle, since ids that begin alike differ at their end.
+func fitEnds(s string, width int) string {
+	tail := fit(s, math.MaxInt)
+	if uniseg.StringWidth(tail) <= width {
+		return tail
+	}
+	head := fit(s, width/2)
+	for tail != "" && uniseg.StringWidth(head+tail) > width {
+		_, tail, _, _ = uniseg.FirstGraphemeClusterInString(tail, -1)
+	}
+	return head + tail
 }

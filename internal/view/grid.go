@@ -22,6 +22,7 @@ func (s Screen) table(rows []row, height int) []string {
 	head := [columns]string{"LANE", "ROLE", "BACKEND", "PHASE", "TIME", "COST"}
 	widths := s.widths(head, rows)
 	lay := func(cells [columns]string) (line string) {
+		cells[laneColumn] = fitEnds(cells[laneColumn], widths[laneColumn])
 		for i, cell := range cells {
 			if cell = fit(cell, widths[i]); widths[i] > 0 {
 				line += cell + strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell)+2)
@@ -52,7 +53,7 @@ func (s Screen) table(rows []row, height int) []string {
 	return lines
 }
 
-// widths gives a column that is empty none, and takes from the names until the rest fits.
+// widths gives a column that is empty none. Until the rest fits it takes from the role and the backend, and only then from the lane's id.
 func (s Screen) widths(head [columns]string, rows []row) (widths [columns]int) {
 	widths[phaseColumn], widths[timeColumn] = len(record.StepAcceptance), len("00:00") // so that the table keeps still
 	total := 0
@@ -62,14 +63,20 @@ func (s Screen) widths(head [columns]string, rows []row) (widths [columns]int) {
 				widths[i] = max(widths[i], len(head[i]), uniseg.StringWidth(text.Safe(r.cells[i])))
 			}
 		}
-		total += widths[i] + 2
-	}
-	for ; total > s.Width; total-- {
-		widest := slices.Index(widths[:], slices.Max(widths[:phaseColumn]))
-		if widths[widest] <= len("LANE") {
-			break
+		if widths[i] > 0 {
+			total += widths[i] + 2
 		}
-		widths[widest]--
+	}
+	for _, step := range []struct{ column, least int }{{roleColumn, 8}, {backendColumn, 8}, {laneColumn, 24}, {backendColumn, 0}, {roleColumn, 0}, {laneColumn, len("LANE")}} {
+		over, width := total-s.Width, &widths[step.column]
+		switch {
+		case over <= 0 || *width <= step.least:
+		case step.least == 0: // a stump of a name says nothing
+			total, *width = total-*width-2, 0
+		default:
+			taken := min(over, *width-step.least)
+			total, *width = total-taken, *width-taken
+		}
 	}
 	return widths
 }

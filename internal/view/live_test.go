@@ -57,3 +57,18 @@ func TestAFrameSaysUntilWhenALimitHoldsAndWhatIsSpent(t *testing.T) {
 		}
 	}
 }
+
+func TestLanesCanBeToldApartOnANarrowScreen(t *testing.T) {
+	scene := client.Scene{Plan: &plan.Plan{}, Run: &record.Run{Lanes: []record.Lane{{
+		ID: "migrate-internal-storage-postgres", Role: "delegated-executor", Backend: "claude",
+		Outcome: record.Outcome{Status: record.LaneRunning}, Usage: record.Usage{USD: new(0.25)},
+	}}}}
+	for width, want := range map[int]string{
+		79: "● migrate-interna…storage-postgres  delegat…  claude   running            $0.25",
+		49: "● migrate-i…ge-postgres  running            $0.25",
+	} {
+		if got := (Screen{Width: width, Height: 23}).Frame(scene, time.Now(), 0)[3]; got != want {
+			t.Errorf("within %d:\n got %s\nwant %s", width, got, want)
+		}
+	}
+}
