@@ -97,7 +97,7 @@ tasks:
 	p.shows("claude acceptance", "$0.0", "$ await check")
 	w.release("check")
 	w.release("noisy")
-	p.shows("3/3 done, 1 not successful", "Merging and verifying.", "all of it")
+	p.shows("3/3 done (1 not successful)", "Merging and verifying.", "all of it")
 	w.release("verify")
 	ending := p.shows("[exit 1]")
 	contains(t, ending, "Dispatch: Starting 3 lanes", "it is wrong", "from: agent, last", "Next: lanes logs r noisy", "lanes land r")

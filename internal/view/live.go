@@ -108,6 +108,9 @@ func (s Screen) bar(rows []row) string {
 		drawn = upTo
 	}
 	done := fmt.Sprintf(" %d/%d done", counts[succeeded]+counts[unsuccessful], len(rows))
-	counts[succeeded] = 0
+	if counts[unsuccessful] > 0 { // they are among those done
+		done += fmt.Sprintf(" (%d %s)", counts[unsuccessful], looks[unsuccessful].word)
+	}
+	counts[succeeded], counts[unsuccessful] = 0, 0
 	return bar.String() + fit(strings.TrimSuffix(done+", "+inWords(counts), ", "), s.Width-width)
 }
