@@ -108,6 +108,7 @@ func (a *app) root() *cobra.Command {
 	group("Maintain", a.gcCommand(), a.engineCommand(), a.workerCommand())
 	addCompletion(root)
 	addOwnCommands(root)
+	root.SetHelpFunc(a.printHelp)
 	return root
 }
 

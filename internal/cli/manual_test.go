@@ -4,15 +4,18 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/shell"
 
 	"lanes/internal/plan"
+	"lanes/internal/text"
 )
 
 var update = flag.Bool("update", false, "write the generated files in docs/")
@@ -74,6 +77,32 @@ func TestEveryCommandHasExamplesThatItAccepts(t *testing.T) {
 			}
 			if err := parse(line); err != nil {
 				t.Errorf("the example %q of %s: %v", line, command.CommandPath(), err)
+			}
+		}
+	})
+}
+
+func TestEveryHelpFitsEightyColumnsAndIsWhole(t *testing.T) {
+	eachCommand(new(app).root(), func(command *cobra.Command) {
+		var help strings.Builder
+		root := new(app).root()
+		root.SetOut(&help)
+		root.SetArgs(append(strings.Fields(command.CommandPath())[1:], "--help"))
+		if err := root.Execute(); err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.SplitSeq(help.String(), "\n") {
+			if utf8.RuneCountInString(line) > 80 && !strings.Contains(command.Example, line) {
+				t.Errorf("%s: %q is too long", command.CommandPath(), line)
+			}
+		}
+		wanted := []string{command.Example, "--json", "--help"}
+		for _, sub := range command.Commands() {
+			wanted = append(wanted, sub.Name()+" "+sub.Short)
+		}
+		for _, want := range wanted {
+			if !strings.Contains(text.Line(help.String(), math.MaxInt), text.Line(want, math.MaxInt)) {
+				t.Errorf("%q is missing from:\n%s", want, &help)
 			}
 		}
 	})

@@ -91,6 +91,14 @@ func (p Printer) Table(rows [][]string) {
 	p.Print("%s", lines.String())
 }
 
+// Definitions prints names in a column of the given width, each with its text.
+func (p Printer) Definitions(rows [][2]string, width int) {
+	for _, row := range rows {
+		name := fmt.Sprintf("  %-*s  ", width, row[0])
+		p.Verbatim("%s%s", name, p.wrapCell(row[1], len(name)))
+	}
+}
+
 // fitting counts the columns that have room. The others go under their row, named by their heading.
 func (p Printer) fitting(widths []int) int {
 	start := 0
