@@ -42,6 +42,8 @@ func TestARunMayBeNamedByItsStartOrLeftOut(t *testing.T) {
 	w.lanes("engine", "stop").exits(0)
 	for typed, want := range map[string]string{
 		"land fix-": "fix-lint fix-tests", "logs fix-t ": "l1 l2 verify", "retry fix-tests l1 ": "l2", "gc --drop fix-l": "fix-lint", "land fix ": "",
+		"logs ": "fix fix-lint fix-tests l1 l2 verify", "diff l": "l1 l2", "status l": "", "config max_": "max_lanes", "config unset max_": "max_lanes",
+		"do --backend cl": "claude", "plan --role rev": "reviewer", "followup --context h": "handoff",
 	} {
 		offered, _, _ := strings.Cut(w.lanes(append([]string{"__complete"}, strings.Split(typed, " ")...)...).exits(0).stdout.String(), ":")
 		equal(t, "completion of "+typed, strings.Join(strings.Fields(offered), " "), want)

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,48 +44,4 @@ func (a *app) withRunOrLane(body func(context.Context, *client.Run, []string) er
 		}
 		return body(ctx, run, args[min(1, len(args)):])
 	})
-}
-
-// addCompletion has each command complete the arguments that its usage line names.
-func addCompletion(command *cobra.Command) {
-	for _, sub := range command.Commands() {
-		addCompletion(sub)
-	}
-	if command.HasSubCommands() {
-		return
-	}
-	if command.Flags().Lookup("drop") != nil {
-		_ = command.RegisterFlagCompletionFunc("drop", func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return complete(command, "RUN", nil, typed)
-		}) // it fails only for a flag that is missing
-	}
-	kinds := strings.Fields(strings.NewReplacer("[", "", "]", "").Replace(command.Use))[1:]
-	command.ValidArgsFunction = func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		switch {
-		case len(args) < len(kinds):
-			return complete(command, strings.TrimSuffix(kinds[len(args)], "..."), args, typed)
-		case strings.HasSuffix(command.Use, "LANE...]"):
-			return complete(command, "LANE", args, typed)
-		}
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-func complete(command *cobra.Command, kind string, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
-	if kind == "PLAN" {
-		return []string{"yml", "yaml"}, cobra.ShellCompDirectiveFilterFileExt
-	}
-	dir, _ := os.Getwd()
-	c, err := client.New(os.Environ(), dir)
-	switch {
-	case err != nil:
-	case kind == "RUN":
-		names = c.KnownRuns(command.Context())
-	case kind == "LANE":
-		names = slices.DeleteFunc(c.KnownLanes(command.Context(), args[0]), func(id string) bool { return slices.Contains(args[1:], id) })
-		if command.Name() == "logs" && names != nil && !slices.Contains(names, "verify") {
-			names = append(names, "verify")
-		}
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveNoFileComp
 }

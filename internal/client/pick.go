@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"lanes/internal/git"
+	"lanes/internal/record"
 	"lanes/internal/store"
 	"lanes/internal/text"
 )
@@ -72,7 +74,23 @@ func (c *Client) KnownRuns(ctx context.Context) []string {
 	return ids
 }
 
-// KnownLanes does the same for the lanes of the one run whose id is, or starts with, name.
+// KnownLatest gives the id among them that Latest would, or "".
+func (c *Client) KnownLatest(ctx context.Context) (latest string) {
+	var at time.Time
+	repo := c.knownRepo(ctx)
+	for _, id := range c.KnownRuns(ctx) {
+		first, err := repo.Run(id).Execution(1).Submission()
+		if err != nil || first == nil || !first.CreatedAt.After(at) {
+			continue
+		}
+		if ended, _ := repo.Run(id).Ended(); ended == nil || ended.Status != record.RunNotDispatched {
+			latest, at = id, first.CreatedAt
+		}
+	}
+	return latest
+}
+
+// KnownLanes is KnownRuns for the lanes of the one run whose id is, or starts with, name.
 func (c *Client) KnownLanes(ctx context.Context, name string) (lanes []string) {
 	ids := slices.DeleteFunc(c.KnownRuns(ctx), func(id string) bool { return !strings.HasPrefix(id, name) })
 	if slices.Contains(ids, name) {
