@@ -34,6 +34,8 @@ func TestARunMayBeNamedByItsStartOrLeftOut(t *testing.T) {
 	w.lanes("logs", "l2").exits(0).says("echo 2 > f2")
 	w.lanes("logs", "fix-l").exits(0).says("echo 1 > f1")
 	w.lanes("logs").exits(2).says("l1, l2, verify")
+	w.lanes("logs", "verifx").exits(2).says(`no run "verifx"`, `fix-tests has no lane "verifx"; use one of: l1, l2`)
+	w.lanes("staus").exits(2).says("\tstatus\n\nSee `lanes --help`")
 	for _, harmful := range []string{"approve", "decline", "cancel", "retry", "land"} {
 		w.lanes(harmful).exits(2).says("usage")
 	}

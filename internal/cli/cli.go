@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -74,7 +75,11 @@ func Main(startServer engine.StartServer) int {
 	} else if _, refused := errors.AsType[client.RefusedError](err); refused {
 		code = exitOther
 	} else if !a.began {
-		code, err = exitUsage, fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+		joint := "; see"
+		if strings.HasSuffix(err.Error(), "\n") { // cobra has listed the commands that may be meant
+			joint = "\nSee"
+		}
+		code, err = exitUsage, fmt.Errorf("%w%s `%s --help`", err, joint, command.CommandPath())
 	}
 	if ctx.Err() != nil {
 		code, err = exitDetached, errors.New("interrupted")
