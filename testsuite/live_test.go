@@ -159,3 +159,21 @@ func TestTheLiveTableShowsThePlannerAtWork(t *testing.T) {
 	w.release("go")
 	omits(t, p.shows("Result: lanes/", "[exit 0]"), "● planner")
 }
+
+func TestLogsFollowALoopFromRoundToRound(t *testing.T) {
+	w := newWorld(t)
+	w.lanes("loop", "--id", "r", "--yes", "--detach", "--until", "grep -q 3 a", w.plan(`
+goal: Count
+verify: await go; echo checked $(cat a)
+tasks: [{id: a, run: echo $LANES_ROUND | tr -d '\n' > a; echo wrote $LANES_ROUND; mark wrote, files_in_scope: a, acceptance: "true"}]
+`)).exits(0)
+	w.awaitMarks("wrote", 1)
+	logs := w.start("logs", "r", "verify", "-f")
+	w.eventually("the first round", func() bool { return strings.Contains(logs.all(), "await go") })
+	w.release("go")
+	told := slices.DeleteFunc(strings.Split(logs.exits(0).all(), "\n"), func(line string) bool { return strings.HasPrefix(line, "==> [") })
+	equal(t, "logs", told, []string{
+		"==> round 1, which is r@1", "checked 1", "==> round 2, which is r@2", "checked 2", "==> round 3, which is r@3", "checked 3", "",
+	})
+	omits(t, w.lanes("logs", "a").exits(0).says("round 3, which is r@3", "wrote 3").all(), "wrote 2")
+}

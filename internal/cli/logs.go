@@ -31,7 +31,7 @@ func (a *app) logsCommand() *cobra.Command {
 		Use: "logs [RUN] LANE", Short: "Show what a lane did, or with `verify` the verification (default: of the latest run)",
 		Example: "  lanes logs docs -f\n  lanes logs rate-limit-3f2a limiter --raw\n  lanes logs rate-limit-3f2a verify", Args: arguments(0, 2),
 		RunE: a.withRunOrLane(func(ctx context.Context, run *client.Run, args []string) error {
-			printer := logPrinter{app: a, run: run, raw: raw, printed: map[string]int64{}, stories: map[string]*backend.Story{}}
+			printer := logPrinter{app: a, run: run, raw: raw, printed: map[string]int64{}, stories: map[string]*backend.Story{}, ended: map[string]bool{}}
 			pause := followPause
 			if run.OnCluster() { // each look is a fetch
 				pause *= 10
@@ -46,7 +46,7 @@ func (a *app) logsCommand() *cobra.Command {
 				}
 				steps, open, err := run.Steps(now, args[0])
 				if err == nil && !a.json {
-					err = printer.print(steps, !open)
+					err = printer.printLane(now, args[0], steps, !open)
 				}
 				if err != nil {
 					return err
@@ -85,9 +85,36 @@ type logPrinter struct {
 	// These are by file.
 	printed map[string]int64
 	stories map[string]*backend.Story
-	// done counts the steps whose end has been printed.
-	done    int
+	ended   map[string]bool
+	// round is the last of a loop's that has been named.
+	round   int
 	midLine bool
+}
+
+// printLane is print that says which round of a loop the steps are of, and first finishes those that have passed since.
+func (p *logPrinter) printLane(now *record.Run, lane string, steps []client.Step, final bool) error {
+	if now.Loop == nil || lane == "until" {
+		return p.print(steps, final)
+	}
+	for p.round < len(now.Rounds) {
+		if p.round == 0 {
+			p.round = len(now.Rounds) - 1
+		} else {
+			earlier := *now
+			earlier.Rounds = now.Rounds[:p.round]
+			rest, _, err := p.run.Steps(&earlier, lane)
+			if err == nil {
+				err = p.print(rest, true)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		p.endLine()
+		p.say("==> round %d, which is %s", p.round+1, now.Rounds[p.round].ID)
+		p.round++
+	}
+	return p.print(steps, final)
 }
 
 // print takes all steps so far. With final, none of them will print more.
@@ -109,9 +136,9 @@ func (p *logPrinter) print(steps []client.Step, final bool) error {
 				story.End()
 			}
 		}
-		if step.Exit != nil && i >= p.done {
+		if step.Exit != nil && !p.ended[output] {
 			p.endLine()
-			p.done = i + 1
+			p.ended[output] = true
 			if !step.Exit.Passed() && !p.raw {
 				p.say("==> %s", view.EndOf(*step.Exit))
 			}
