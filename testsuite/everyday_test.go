@@ -107,6 +107,11 @@ func TestDoctorGivesTheMendForEachFault(t *testing.T) {
 		contains(t, string(checks[name].Status)+" "+checks[name].Detail+" "+checks[name].Mend, want)
 	}
 
+	equal(t, "the project", checks["project"].Status, doctor.Absent)
+	w.repo = w.home
+	checks = examine(0)
+	equal(t, "outside a repository", []doctor.Status{checks["repository"].Status, checks["project"].Status}, []doctor.Status{doctor.Warning, ""})
+
 	w.settings("confinement: required")
 	equal(t, "required confinement", examine(1)["confinement"].Status, doctor.Failed)
 	w.settings("max_lanes: many")

@@ -57,17 +57,21 @@ const (
 
 // Examine checks all that a run from this shell would need. It starts the engine, since nothing else shows that it can start.
 func Examine(ctx context.Context, env process.Env, dir string) Report {
-	checks := []Check{checkGit(ctx, env), checkRepository(ctx, env, dir)}
+	repository := checkRepository(ctx, env, dir)
+	checks := []Check{checkGit(ctx, env), repository}
 	c, err := client.New(env, dir)
+	if err == nil && repository.Status == OK { // elsewhere there is no project to mend
+		checks = append(checks, checkProject(ctx, c))
+	}
 	switch {
 	case err != nil:
 		checks = append(checks, Check{"settings", Failed, err.Error(), "Mend that, and run `lanes doctor` again for the other checks."})
 	case c.OnCluster(): // agents and confinement are the workers' affair
 		defer c.Close()
-		checks = slices.Concat(checks, []Check{checkProject(ctx, c)}, checkCluster(ctx, c), []Check{checkDisk(c.Home)})
+		checks = slices.Concat(checks, checkCluster(ctx, c), []Check{checkDisk(c.Home)})
 	default:
 		defer c.Close()
-		checks = append(checks, checkProject(ctx, c), checkConfinement(ctx, env, c.Settings.Confinement))
+		checks = append(checks, checkConfinement(ctx, env, c.Settings.Confinement))
 		checks = append(checks, checkAgents(ctx, env, c.Settings)...)
 		checks = append(checks, checkEngine(ctx, c), checkDisk(c.Home))
 	}
