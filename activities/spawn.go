@@ -3,6 +3,8 @@ package activities
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"go.temporal.io/sdk/activity"
 
@@ -24,7 +26,8 @@ type LaunchInput struct {
 
 // Spawn starts the lane through its backend, or attaches to it, saves its work
 // under a ref and judges that. These are one activity because each further one
-// would cost more than all the engine's own work on a short lane.
+// would cost more than all the engine's own work on a short lane. A launch that
+// has not succeeded fails by NotSuccess, with its state as the details.
 func (a *Activities) Spawn(ctx context.Context, input LaunchInput) (state record.LaneState, err error) {
 	leave, err := a.occupy(station.Held{Key: input.Key, Name: input.ID})
 	if err == nil {
@@ -37,6 +40,9 @@ func (a *Activities) Spawn(ctx context.Context, input LaunchInput) (state record
 	}
 	again := state.Status.GoesOn() || state.Status == record.LaneFailed && input.MayRetry
 	leave(err == nil && !state.Status.GoesOn(), again && state.Status != record.LaunchLimited)
+	if err == nil && !state.Succeeded() && !state.Status.GoesOn() {
+		return state, NotSuccess(strings.TrimSpace(fmt.Sprint(state.Status, " ", state.Reason)), string(state.Reason), state)
+	}
 	return state, err
 }
 

@@ -6,9 +6,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"go.temporal.io/api/enums/v1"
 
 	"lanes/internal/record"
 )
@@ -122,6 +125,14 @@ tasks:
 	see(site+"/namespaces/default/workflows", "list", "tidy@", "/good")
 	see(site+"/namespaces/default/workflows?query="+url.QueryEscape(`ExecutionStatus="Failed" AND LanesRole="delegated-executor"`), "failed", "/broken")
 	see(b.each(`[...d.querySelectorAll("a")].find(a => a.innerText.endsWith("/broken"))?.href`), "lane", "FAILED", "agent_error")
+	var launches []enums.EventType
+	for history := w.temporal().GetWorkflowHistory(t.Context(), w.workflowID("tidy", 1)+"/broken", "", false, 0); history.HasNext(); {
+		launches = append(launches, must(history.Next()).GetEventType())
+	}
+	equal(t, "whether the launch shows as failed", slices.Contains(launches, enums.EVENT_TYPE_ACTIVITY_TASK_FAILED), true)
+
+	w.loop(1, fmt.Sprintf(counting, "true", "echo $LANES_ROUND > n"), "exit 7 # "+markup, "--max-rounds", "2")
+	see(w.uiAddress("r").String(), "loop", "Goal: ", "Until: exit 7 # <img", "Rounds so far: 2")
 
 	equal(t, "requests for what the text names", fetched.Load(), 0)
 	for _, request := range b.requests {

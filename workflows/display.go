@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"lanes/activities"
 	"lanes/internal/record"
 	"lanes/internal/store"
 )
@@ -49,7 +50,14 @@ func (r *run) showLanes(ctx workflow.Context) {
 	const maxRows = 100
 	var table []string
 	p := r.progress
-	table = append(table, fmt.Sprintf("**%s**, in the phase %s.\n", p.Status(), p.Phase))
+	if r.receipt != "" {
+		table = append(table, r.receipt, "\n\n")
+	}
+	if p.Phase == record.PhaseEnded {
+		table = append(table, fmt.Sprintf("Ended as **%s**.\n", p.Status()))
+	} else {
+		table = append(table, fmt.Sprintf("**%s**, in the phase %s.\n", p.Status(), p.Phase))
+	}
 	if p.Loop != nil {
 		table = append(table, fmt.Sprintf("\nRounds so far: %d. Each is a child workflow.\n", p.Loop.Round))
 	} else if len(p.Lanes) > 0 {
@@ -69,7 +77,7 @@ func (r *run) showLanes(ctx workflow.Context) {
 // success after all, so that the last word on that lane in the Temporal UI is not a green one.
 func LeftOut(ctx workflow.Context, outcome record.Outcome) error {
 	showOutcome(ctx, string(outcome.Status))
-	return notSuccess(strings.TrimSpace(fmt.Sprintf("%s %s %s", outcome.Status, outcome.Reason, outcome.Detail)), string(outcome.Reason))
+	return activities.NotSuccess(strings.TrimSpace(fmt.Sprintf("%s %s %s", outcome.Status, outcome.Reason, outcome.Detail)), string(outcome.Reason))
 }
 
 // showLeftOut starts a LeftOut for each such lane.

@@ -1,12 +1,10 @@
 package workflows
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/bits-and-blooms/bitset"
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"lanes/activities"
@@ -78,7 +76,7 @@ func Lane(ctx workflow.Context, input LaneInput) (record.LaneState, error) {
 	if showOutcome(ctx, string(state.Status)); state.Succeeded() {
 		return state, nil
 	}
-	return state, notSuccess(fmt.Sprintf("%s: %s %s; `lanes logs %s %[1]s` says more", input.ID, state.Status, state.Reason, input.Key.Run), string(state.Reason), state)
+	return state, activities.NotSuccess(fmt.Sprintf("%s: %s %s; `lanes logs %s %[1]s` says more", input.ID, state.Status, state.Reason, input.Key.Run), string(state.Reason), state)
 }
 
 func (a *attempts) stop(ctx workflow.Context) {
@@ -106,7 +104,9 @@ func (a *attempts) attempt(ctx workflow.Context) record.LaneState {
 		}
 		launch.Number, launch.Final = launch.Number+1, crashes+1 == execution.MaxInterruptions
 		state = record.LaneState{}
-		if err = a.site.call(ctx, fmt.Sprintf("launch %d", launch.Number), act.Spawn, a.next, &state); isLost(err) {
+		if err = a.site.call(ctx, fmt.Sprintf("launch %d", launch.Number), act.Spawn, a.next, &state); activities.IsOutcome(err, &state) {
+			err = nil
+		} else if isLost(err) {
 			if launch.Lost = append(launch.Lost, launch.Number); !launch.Final {
 				state.Status, err = record.LaunchInterrupted, nil
 			}
@@ -185,8 +185,7 @@ func repairable(state record.LaneState) bool {
 // stateOf waits for a Lane workflow and gives its state, however it ended.
 func (r *run) stateOf(ctx workflow.Context, child workflow.Future, input LaneInput) record.LaneState {
 	var state record.LaneState
-	err := child.Get(ctx, &state)
-	if failure, ok := errors.AsType[*temporal.ApplicationError](err); err == nil || ok && failure.Details(&state) == nil {
+	if err := child.Get(ctx, &state); err == nil || activities.IsOutcome(err, &state) {
 		return state
 	}
 	return record.LaneState{Outcome: abandon(ctx, &r.anywhere, input, "its workflow was ended from outside"), Launches: input.Launches + 1}

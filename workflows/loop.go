@@ -12,6 +12,8 @@ import (
 // LoopInput starts a loop, or takes it on after a round.
 type LoopInput struct {
 	RunInput
+	// Receipt is for the Temporal UI, which forgets a workflow's details when it continues as new.
+	Receipt string `json:"receipt,omitempty"`
 	// Carried is nil at the start.
 	Carried *Carried `json:"carried,omitempty"`
 }
@@ -31,8 +33,9 @@ func Loop(ctx workflow.Context, input LoopInput) error {
 	}
 	r.progress.Loop = &record.LoopProgress{}
 	if carried := input.Carried; carried != nil {
-		r.progress = carried.Progress
+		r.progress, r.receipt = carried.Progress, input.Receipt
 		r.takePlan(carried.Plan)
+		r.showLanes(ctx)
 	}
 	goesOn, err := r.takeTurn(ctx, input.Carried == nil)
 	if goesOn {
@@ -41,7 +44,7 @@ func Loop(ctx workflow.Context, input LoopInput) error {
 		err = workflow.Await(ctx, func() bool { return cancels.Len() == 0 && decisions.Len() == 0 && !r.progress.Checking })
 	}
 	if goesOn && err == nil && r.progress.CutShort == "" {
-		return workflow.NewContinueAsNewError(ctx, Loop, LoopInput{RunInput: r.input, Carried: &Carried{Progress: r.progress, Plan: r.plan}})
+		return workflow.NewContinueAsNewError(ctx, Loop, LoopInput{RunInput: r.input, Receipt: input.Receipt, Carried: &Carried{Progress: r.progress, Plan: r.plan}})
 	}
 	if err == nil && r.progress.Authorized {
 		err = r.land(ctx)
@@ -114,7 +117,7 @@ func (r *run) runRound(ctx workflow.Context) (ran bool, err error) {
 	looping.Open = r.round.GetChildWorkflowExecution().Get(ctx, nil) == nil
 	r.showLanes(ctx)
 	err = r.round.Get(ctx, nil)
-	if looping.Open, r.round = false, nil; err != nil && !isOutcome(err) {
+	if looping.Open, r.round = false, nil; err != nil && !activities.IsOutcome(err) {
 		lost := record.Progress{Phase: record.PhaseEnded, Authorized: true, Fault: "Its workflow was ended from outside."}
 		return true, r.anywhere.call(ctx, "wind up the round", act.Finish, activities.FinishInput{Key: round.Key, Progress: lost}, nil)
 	}

@@ -2,11 +2,9 @@ package workflows
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"lanes/activities"
@@ -30,6 +28,8 @@ type run struct {
 	anywhere, verifier site
 	// round is the run of a loop that is under way.
 	round workflow.ChildWorkflowFuture
+	// receipt is shown with the progress, once a loop has continued as new.
+	receipt string
 }
 
 // Run executes a run: preflight, authorization, lanes, merge and verify. It
@@ -79,7 +79,7 @@ func (r *run) finish(ctx workflow.Context, fault error) error {
 	r.showLanes(ctx)
 	showOutcome(ctx, string(final.Status()))
 	if status := final.Status(); err == nil && status != record.RunSuccess && status != record.RunNotDispatched && !r.plan.LandOnly {
-		return notSuccess("the run ended as "+string(status), string(status))
+		return activities.NotSuccess("the run ended as "+string(status), string(status))
 	}
 	return err
 }
@@ -195,17 +195,4 @@ func (r *run) receiveParkings(ctx workflow.Context) {
 			r.schedule.park(parked.Lane, parked.Due)
 		}
 	}
-}
-
-// isOutcome reports whether a child workflow has failed by notSuccess.
-func isOutcome(err error) bool {
-	failure, ok := errors.AsType[*temporal.ApplicationError](err)
-	return ok && failure.Category() == temporal.ApplicationErrorCategoryBenign
-}
-
-// notSuccess ends a workflow that did its job, with an outcome that is not a success.
-func notSuccess(message, kind string, details ...any) error {
-	return temporal.NewApplicationErrorWithOptions(message, kind, temporal.ApplicationErrorOptions{
-		NonRetryable: true, Details: details, Category: temporal.ApplicationErrorCategoryBenign,
-	})
 }

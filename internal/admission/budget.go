@@ -7,6 +7,7 @@ import (
 	"lanes/internal/plan"
 	"lanes/internal/record"
 	"lanes/internal/store"
+	"lanes/internal/text"
 )
 
 // tally is the sum over all launches.
@@ -49,7 +50,7 @@ func overBudget(budget plan.Budget, spent record.Spent) *store.Halt {
 	case budget.Tokens > 0 && spent.Tokens >= int64(budget.Tokens):
 		halt.Detail = fmt.Sprintf("The budget of %d tokens is spent: %d so far.", budget.Tokens, spent.Tokens)
 	case budget.Time > 0 && spent.Time >= budget.Time:
-		halt.Detail = fmt.Sprintf("The budget of %s is spent.", budget.Time)
+		halt.Detail = fmt.Sprintf("The budget of %s is spent.", text.Duration(budget.Time))
 	default:
 		return nil
 	}

@@ -241,7 +241,7 @@ func (r *Run) start(ctx context.Context, approved bool, signal *record.Authoriza
 		}
 		var workflow, argument any = workflows.Run, input
 		if manifest.Loop != nil && !submission.LandOnly {
-			workflow, argument = workflows.Loop, workflows.LoopInput{RunInput: input}
+			workflow, argument = workflows.Loop, workflows.LoopInput{RunInput: input, Receipt: options.StaticDetails}
 		}
 		if signal == nil {
 			_, err = conn.ExecuteWorkflow(ctx, options, workflow, argument)

@@ -11,6 +11,7 @@ import (
 
 	"lanes/internal/role"
 	"lanes/internal/scope"
+	"lanes/internal/text"
 	"lanes/internal/yamlfile"
 )
 
@@ -101,7 +102,7 @@ func (b Budget) String() string {
 		parts = append(parts, fmt.Sprintf("%d tokens", b.Tokens))
 	}
 	if b.Time > 0 {
-		parts = append(parts, b.Time.String())
+		parts = append(parts, text.Duration(b.Time))
 	}
 	return strings.Join(parts, ", ")
 }

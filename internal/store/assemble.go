@@ -10,6 +10,7 @@ import (
 	"lanes/internal/plan"
 	"lanes/internal/preflight"
 	"lanes/internal/record"
+	"lanes/internal/text"
 )
 
 // Assemble makes the run's record from what its workflow has decided and what
@@ -49,7 +50,7 @@ func (e Execution) Assemble(submission *Submission, manifest *preflight.Manifest
 		if err != nil {
 			return nil, err
 		} else if halt == nil || halt.Reason != progress.Halt { // the workflow's own timer
-			halt = &Halt{Detail: fmt.Sprintf("The budget of %s is spent.", manifest.Plan.Budget.Time)}
+			halt = &Halt{Detail: fmt.Sprintf("The budget of %s is spent.", text.Duration(manifest.Plan.Budget.Time))}
 		}
 		run.Detail = strings.TrimSpace(halt.Detail + " " + run.Detail)
 	}

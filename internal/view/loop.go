@@ -18,7 +18,7 @@ func loopTerms(manifest *preflight.Manifest) string {
 		said += ", for at most " + text.Count(terms.MaxRounds, "round")
 	}
 	if terms.Every > 0 {
-		said += fmt.Sprintf(", with a pause of %s between them", terms.Every)
+		said += fmt.Sprintf(", with a pause of %s between them", text.Duration(terms.Every))
 	}
 	if manifest.Task != nil {
 		said += fmt.Sprintf(". Each is planned afresh, and waits for you if it would write outside %s or run other checks than these: %s",
