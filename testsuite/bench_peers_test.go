@@ -55,6 +55,7 @@ func newRace(b *testing.B, fill func(*world)) *race {
 		check(b, os.WriteFile(filepath.Join(w.bin, "claude"), []byte(instantAgent), 0o755))
 	}
 	check(b, os.Symlink(ralphy, filepath.Join(r.ralphy.bin, "ralphy")))
+	r.ralphy.write(".git/info/exclude", "tasks.yaml\n") // else it stashes the file while it writes to it, and fails now and then
 	plan := "goal: Write eight files\nverify: test -s f8\nconcurrency: 8\ntasks:\n"
 	r.tasks = "tasks:\n"
 	for i := 1; i <= 8; i++ {
