@@ -91,7 +91,12 @@ func (x *Execution) checkIn(ctx context.Context, w *workspace.Workspace, suite S
 	}
 	var before string
 	if suite.Watch {
-		if before, err = statefile.Once(prefix+"-files.json", fingerprint); err != nil {
+		// Only setup and git's conversions make a fresh checkout differ from its commit.
+		converts, err := x.Source.Converts(ctx, suite.Commit)
+		if err == nil && (converts || len(suite.Setup) > 0) {
+			before, err = statefile.Once(prefix+"-files.json", fingerprint)
+		}
+		if err != nil {
 			return Sequence{}, err
 		}
 	}
