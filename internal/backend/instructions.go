@@ -1,11 +1,9 @@
 package backend
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"syscall"
 
 	"lanes/internal/report"
@@ -43,13 +41,4 @@ func answerSchema(of role.Role) ([]byte, error) {
 func reportInstructions(launch Launch) (string, error) {
 	schema, err := answerSchema(launch.Task.Role)
 	return "Your last message is your report. It must be one JSON object, with nothing around it, that meets this JSON Schema:\n" + string(schema) + "\n", err
-}
-
-// quoted gives a string in TOML, whose escapes include JSON's.
-func quoted(s string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // a string always can be
-	return strings.ReplaceAll(strings.TrimSpace(out.String()), "\x7f", `\u007f`)
 }

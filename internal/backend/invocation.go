@@ -1,10 +1,12 @@
 package backend
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"lanes/internal/confine"
 	"lanes/internal/process"
@@ -67,4 +69,13 @@ func writeScratch(launch Launch, name string, content []byte) (path string, err 
 	}
 	_, err = file.Write(content)
 	return path, errors.Join(err, file.Close())
+}
+
+// quoted gives a string in TOML, whose escapes include JSON's.
+func quoted(s string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s) // a string always can be
+	return strings.ReplaceAll(strings.TrimSpace(out.String()), "\x7f", `\u007f`)
 }

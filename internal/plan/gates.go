@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"lanes/internal/gate"
-	"lanes/internal/scope"
 	"lanes/internal/yamlfile"
 )
 
@@ -85,14 +84,4 @@ func readGate(entry yamlfile.Entry, globs *patternReader) (gate.Gate, error) {
 		g.Scripts = gate.ScriptsOf(g.Run)
 	}
 	return g, nil
-}
-
-// WriterScopes gives the scope of each task that writes.
-func (p *Plan) WriterScopes() (scopes []scope.Scope) {
-	for i := range p.Tasks {
-		if p.Tasks[i].Writes() {
-			scopes = append(scopes, p.Tasks[i].Scope)
-		}
-	}
-	return scopes
 }

@@ -12,7 +12,6 @@ import (
 	"lanes/internal/role"
 	"lanes/internal/scope"
 	"lanes/internal/text"
-	"lanes/internal/yamlfile"
 )
 
 // MaxTasks bounds the tasks of a plan.
@@ -183,21 +182,12 @@ func (p *Plan) Index() map[string]int {
 	return index
 }
 
-// Source is where a plan or a task stands in its file.
-type Source struct {
-	yamlfile.Position
-	keys map[string]yamlfile.Entry
-}
-
-// Of gives the position of a key, or that of the whole if the key is not written.
-func (s Source) Of(key string) yamlfile.Position {
-	if entry, written := s.keys[key]; written {
-		return entry.Position
+// WriterScopes gives the scope of each task that writes.
+func (p *Plan) WriterScopes() (scopes []scope.Scope) {
+	for i := range p.Tasks {
+		if p.Tasks[i].Writes() {
+			scopes = append(scopes, p.Tasks[i].Scope)
+		}
 	}
-	return s.Position
-}
-
-// ofItem gives the position of the nth entry of a list.
-func (s Source) ofItem(key string, n int) yamlfile.Position {
-	return s.keys[key].Value.Items()[n].Position
+	return scopes
 }
