@@ -1,13 +1,11 @@
 package plan
 
-import "slices"
-
 // Conclusions gives the ids of the lanes whose reports no other lane takes
 // further. A review of a writer is a check on that lane and no conclusion of its own.
 func (p *Plan) Conclusions() []string {
 	index, used := p.Index(), map[string]bool{}
 	for _, t := range p.Tasks {
-		if t.Role.Reviews && slices.ContainsFunc(t.DependsOn, func(id string) bool { return p.Tasks[index[id]].Writes() }) {
+		if t.Role.Reviews && p.dependsOnWriter(&t, index) {
 			used[t.ID] = true
 			continue
 		}

@@ -14,9 +14,14 @@ func (p *Plan) promoteReviewers() {
 	index := p.Index()
 	for i := range p.Tasks {
 		if t := &p.Tasks[i]; t.Role.MayReview && !t.Writes() && !t.Role.Gathers {
-			t.Role.Reviews = slices.ContainsFunc(t.DependsOn, func(id string) bool { return p.Tasks[index[id]].Writes() })
+			t.Role.Reviews = p.dependsOnWriter(t, index)
 		}
 	}
+}
+
+// dependsOnWriter takes the plan's Index.
+func (p *Plan) dependsOnWriter(t *Task, index map[string]int) bool {
+	return slices.ContainsFunc(t.DependsOn, func(id string) bool { return p.Tasks[index[id]].Writes() })
 }
 
 // addReviewers gives a reviewer to each writer that has only prose criteria and no reviewer yet.
