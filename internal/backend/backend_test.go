@@ -19,7 +19,7 @@ import (
 )
 
 func taskAs(name string) *plan.Task {
-	r, _ := role.Find(name)
+	r := role.BuiltIn()[name]
 	return &plan.Task{Role: r, Run: "make it", Acceptance: []string{"go test ./...", "ls *", "a),Bash(b"}}
 }
 

@@ -1,10 +1,7 @@
 package plan
 
 import (
-	"fmt"
-
 	"lanes/internal/role"
-	"lanes/internal/text"
 	"lanes/internal/yamlfile"
 )
 
@@ -123,7 +120,7 @@ func (t *Task) read(v yamlfile.Value, roles role.Set, globs *patternReader) erro
 		"id":                 yamlfile.Parsed(&t.ID, ParseID),
 		"description":        yamlfile.Text(&t.Description),
 		"run":                yamlfile.Parsed(&t.Run, ParseCommand),
-		"role":               yamlfile.Parsed(&t.Role, func(name string) (role.Role, error) { return findRole(roles, name) }),
+		"role":               yamlfile.Parsed(&t.Role, roles.Find),
 		"backend":            yamlfile.Text(&t.Backend),
 		"tier":               yamlfile.OneOf(&t.Tier, role.Tiers...),
 		"depends_on":         yamlfile.List(&t.DependsOn, yamlfile.Text),
@@ -171,12 +168,4 @@ func readMapping(v yamlfile.Value, source *Source, fields yamlfile.Fields) error
 		source.keys[entry.Key] = entry
 	}
 	return fields.Read(v)
-}
-
-func findRole(roles role.Set, name string) (role.Role, error) {
-	r, found := roles[name]
-	if !found {
-		return r, fmt.Errorf("there is no role %q; %s", text.Head(name, 60), text.Suggest(name, roles.Names()))
-	}
-	return r, nil
 }

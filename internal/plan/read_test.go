@@ -46,7 +46,7 @@ func only(pattern string) scope.Patterns {
 }
 
 func named(name string) role.Role {
-	r, _ := role.Find(name)
+	r := role.BuiltIn()[name]
 	return r
 }
 

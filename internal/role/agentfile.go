@@ -64,7 +64,7 @@ func (s Set) addAgent(path, stem string, parse func([]byte) (Role, error)) error
 		return errors.New("it needs instructions, and a name of letters, digits and . _ -")
 	}
 	// A file that happens to be called reviewer.md must not make reviewers writers.
-	if own, known := Find(r.Name); known {
+	if own, known := BuiltIn()[r.Name]; known {
 		r.Writes, r.Reviews, r.Gathers, r.Tier = own.Writes, own.Reviews, own.Gathers, cmp.Or(r.Tier, own.Tier)
 	} else {
 		r.MayReview = true

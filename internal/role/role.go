@@ -2,8 +2,11 @@
 package role
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+
+	"lanes/internal/text"
 )
 
 // Tier is a class of model. The settings map it to a model for each backend.
@@ -64,10 +67,13 @@ func BuiltIn() Set {
 	return set
 }
 
-// Find gives the built-in role of that name.
-func Find(name string) (Role, bool) {
-	r, found := BuiltIn()[name]
-	return r, found
+// Find gives the role of that name, or an error that says which there are.
+func (s Set) Find(name string) (Role, error) {
+	r, found := s[name]
+	if !found {
+		return r, fmt.Errorf("there is no role %q; %s", text.Head(name, 60), text.Suggest(name, s.Names()))
+	}
+	return r, nil
 }
 
 // Names lists the roles of the set.

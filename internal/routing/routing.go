@@ -90,8 +90,8 @@ var marker = regexp.MustCompile(`(?m)^\s*delegation_context:\s*delegated-subagen
 func (r *Request) Preflight(facts Facts) (*record.Routing, error) {
 	lack := facts.NoBackend
 	for _, name := range r.Required {
-		if _, known := r.Defaults.Project.Roles[name]; !known && lack == nil {
-			lack = fmt.Errorf("there is no role %q; %s", text.Head(name, 60), text.Suggest(name, r.Defaults.Project.Roles.Names()))
+		if lack == nil {
+			_, lack = r.Defaults.Project.Roles.Find(name)
 		}
 	}
 	switch {
