@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v4"
+
+	"lanes/internal/role"
 )
 
 // File is a plan as it is written: what it leaves out has its default.
@@ -31,7 +33,7 @@ type FileTask struct {
 	Run             string        `yaml:"run,omitempty"`
 	TaskPacket      string        `yaml:"task_packet,omitempty"`
 	Backend         string        `yaml:"backend,omitempty"`
-	Tier            string        `yaml:"tier,omitempty"`
+	Tier            role.Tier     `yaml:"tier,omitempty"`
 	DependsOn       []string      `yaml:"depends_on,omitempty,flow"`
 	FilesInScope    []string      `yaml:"files_in_scope,omitempty"`
 	FilesOutOfScope []string      `yaml:"files_out_of_scope,omitempty"`
@@ -61,7 +63,7 @@ func (p *Plan) File() File {
 	for _, t := range p.Tasks {
 		f.Tasks = append(f.Tasks, FileTask{
 			ID: t.ID, Role: t.Role.Name, Slug: t.Slug, Description: t.Description, Run: t.Run, TaskPacket: t.TaskPacket,
-			Backend: unless(t.Backend, CommandBackend), Tier: string(unless(t.Tier, t.Role.Tier)), DependsOn: t.DependsOn,
+			Backend: unless(t.Backend, CommandBackend), Tier: unless(t.Tier, t.Role.Tier), DependsOn: t.DependsOn,
 			FilesInScope: t.Scope.In.Strings(), FilesOutOfScope: t.Scope.Out.Strings(), Acceptance: t.Acceptance, SuccessCriteria: t.SuccessCriteria,
 			Edits: unless(t.Edits, EditsRequired), Attempts: unless(t.Attempts, 1), Timeout: unless(t.Timeout, DefaultTimeout),
 			IdleTimeout: unless(t.IdleTimeout, DefaultIdleTimeout), Context: unless(t.Context, ContextAuto),

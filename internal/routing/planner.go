@@ -49,16 +49,16 @@ type draft struct {
 }
 
 type draftTask struct {
-	ID              string   `json:"id" jsonschema:"A short name of letters, digits and hyphens."`
-	Role            string   `json:"role"`
-	Required        bool     `json:"required,omitempty" jsonschema:"The task or the repository's instructions demand this lane."`
-	Description     string   `json:"description" jsonschema:"All that the lane needs to know. Its first sentence sums it up."`
-	Tier            string   `json:"tier,omitempty" jsonschema:"cheap, standard or strong. Empty for that of the role."`
-	DependsOn       []string `json:"depends_on,omitempty"`
-	FilesInScope    []string `json:"files_in_scope,omitempty" jsonschema:"Globs from the repository's root: what it may write, or where it should look."`
-	FilesOutOfScope []string `json:"files_out_of_scope,omitempty"`
-	Acceptance      []string `json:"acceptance,omitempty" jsonschema:"Shell commands that exit 0 only if its work is right."`
-	SuccessCriteria []string `json:"success_criteria,omitempty" jsonschema:"Sentences that say when it is done."`
+	ID              string    `json:"id" jsonschema:"A short name of letters, digits and hyphens."`
+	Role            string    `json:"role"`
+	Required        bool      `json:"required,omitempty" jsonschema:"The task or the repository's instructions demand this lane."`
+	Description     string    `json:"description" jsonschema:"All that the lane needs to know. Its first sentence sums it up."`
+	Tier            role.Tier `json:"tier,omitempty" jsonschema:"cheap, standard or strong. Empty for that of the role."`
+	DependsOn       []string  `json:"depends_on,omitempty"`
+	FilesInScope    []string  `json:"files_in_scope,omitempty" jsonschema:"Globs from the repository's root: what it may write, or where it should look."`
+	FilesOutOfScope []string  `json:"files_out_of_scope,omitempty"`
+	Acceptance      []string  `json:"acceptance,omitempty" jsonschema:"Shell commands that exit 0 only if its work is right."`
+	SuccessCriteria []string  `json:"success_criteria,omitempty" jsonschema:"Sentences that say when it is done."`
 }
 
 // Schema gives the JSON Schema of the planner's answer.
