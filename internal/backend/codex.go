@@ -137,7 +137,7 @@ func codexFault(message string) *fault {
 
 func (codex) Read(remains Remains) (Result, error) {
 	t := transcript{agent: "codex", login: "log in with `codex login`, or set a valid API key for its provider"}
-	err := readEvents(remains.Step.Output(), func(event *codexEvent) {
+	stderr, err := readStreams(remains, func(event *codexEvent) {
 		switch event.Type {
 		case "thread.started":
 			// It would take any other text for the name of a new thread.
@@ -164,10 +164,6 @@ func (codex) Read(remains Remains) (Result, error) {
 			t.usage.OutputTokens = max(0, event.Usage.Output-remains.Earlier.OutputTokens)
 		}
 	})
-	if err != nil {
-		return Result{}, err
-	}
-	stderr, err := stderrOf(remains)
 	if err != nil {
 		return Result{}, err
 	}

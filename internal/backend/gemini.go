@@ -127,7 +127,7 @@ func (gemini) Read(remains Remains) (Result, error) {
 	t := transcript{agent: "gemini", login: "log in with `gemini`, or set a valid GEMINI_API_KEY"}
 	var answer strings.Builder
 	var complaint string
-	err := readEvents(remains.Step.Output(), func(event *geminiEvent) {
+	stderr, err := readStreams(remains, func(event *geminiEvent) {
 		switch event.Type {
 		case "init":
 			if uuid.Validate(event.SessionID) == nil {
@@ -150,10 +150,6 @@ func (gemini) Read(remains Remains) (Result, error) {
 			}
 		}
 	})
-	if err != nil {
-		return Result{}, err
-	}
-	stderr, err := stderrOf(remains)
 	if err != nil {
 		return Result{}, err
 	}

@@ -173,7 +173,7 @@ var (
 
 func (opencode) Read(remains Remains) (Result, error) {
 	t := transcript{agent: "opencode", login: "log in with `opencode auth login`, or set a valid API key for its provider"}
-	err := readEvents(remains.Step.Output(), func(event *opencodeEvent) {
+	stderr, err := readStreams(remains, func(event *opencodeEvent) {
 		if opencodeSession.MatchString(event.SessionID) {
 			t.session = event.SessionID
 		}
@@ -195,10 +195,6 @@ func (opencode) Read(remains Remains) (Result, error) {
 			}
 		}
 	})
-	if err != nil {
-		return Result{}, err
-	}
-	stderr, err := stderrOf(remains)
 	if err != nil {
 		return Result{}, err
 	}

@@ -8,6 +8,14 @@ import (
 	"lanes/internal/process"
 )
 
+// readStreams calls handle for each of an agent's events, and gives the end of its log.
+func readStreams[Event any](remains Remains, handle func(*Event)) (stderr string, err error) {
+	if err := readEvents(remains.Step.Output(), handle); err != nil {
+		return "", err
+	}
+	return stderrOf(remains)
+}
+
 func stderrOf(remains Remains) (string, error) {
 	tail, _, err := process.Tail(remains.Step.Stderr(), 16<<10)
 	return tail, err
