@@ -59,7 +59,7 @@ func called(tool string, input map[string]any) Deed {
 
 // said gives a report as a call, which is what it is for Claude Code.
 func said(message string) Deed {
-	if own, err := reportIn(cmp.Or(strings.TrimSpace(message), "?"), false); err == nil {
+	if own, err := reportIn(message, false); err == nil {
 		return Deed{Kind: Called, Tool: "Report", Text: strings.TrimSpace(fmt.Sprint(own.Status, " ", own.Verdict)) + ": " + own.Summary}
 	}
 	return Deed{Kind: Said, Text: message}

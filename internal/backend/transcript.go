@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -109,7 +110,7 @@ func reportIn(message string, needsVerdict bool) (*report.Report, error) {
 		return nil, fmt.Errorf("it is longer than %d bytes", report.MaxBytes)
 	}
 	data := []byte(unfenced(message))
-	if data[0] != '{' {
+	if !bytes.HasPrefix(data, []byte("{")) {
 		return nil, fmt.Errorf("it is not a JSON object but %q", text.Line(message, 200))
 	}
 	own, err := report.Parse(data)
