@@ -33,6 +33,10 @@ type Error struct{ error }
 
 func (e Error) Unwrap() error { return e.error }
 
+func fetchError(err error) error { return Error{fmt.Errorf("cannot fetch from the remote: %w", err)} }
+
+func stateRefOf(run store.Run) string { return run.Refs() + stateRef }
+
 // Remote is one machine's view of the shared repository.
 type Remote struct {
 	Checkout git.Checkout
@@ -49,14 +53,16 @@ func (r *Remote) isWorker() bool { return r.Redact != nil }
 func Open(ctx context.Context, h home.Home, checkout git.Checkout, url string) (*Remote, error) {
 	r, repo := &Remote{Checkout: checkout, URL: url}, checkout.Repo
 	// Named by the address, so that another remote is another repository.
-	seen := seenRefs + "_repository/" + uuid.NewSHA1(uuid.NameSpaceURL, []byte(url)).String()
-	id, err := repo.Resolve(ctx, seen+"/y")
+	folder := seenRefs + "_repository/" + uuid.NewSHA1(uuid.NameSpaceURL, []byte(url)).String() + "/"
+	// Only a refspec with a * may match nothing, so one stands for the last letter of idRef.
+	stem, last := idRef[:len(idRef)-1], idRef[len(idRef)-1:]
+	id, err := repo.Resolve(ctx, folder+last)
 	for try := 0; id == "" && err == nil; try++ {
-		if err = repo.Fetch(ctx, url, "+"+strings.TrimSuffix(idRef, "y")+"*:"+seen+"/*"); err != nil {
-			return nil, Error{fmt.Errorf("cannot fetch from the remote: %w", err)}
+		if err = repo.Fetch(ctx, url, "+"+stem+"*:"+folder+"*"); err != nil {
+			return nil, fetchError(err)
 		}
-		if id, err = repo.Resolve(ctx, seen+"/y"); id == "" && err == nil {
-			if err = r.name(ctx, seen+"/draft"); try == 0 { // another machine may have been first
+		if id, err = repo.Resolve(ctx, folder+last); id == "" && err == nil {
+			if err = r.name(ctx, folder+"draft"); try == 0 { // another machine may have been first
 				err = nil
 			}
 		}
@@ -87,7 +93,7 @@ func (r *Remote) push(ctx context.Context, moves []git.Move) error {
 func (r *Remote) PullAll(ctx context.Context) error {
 	listed, err := r.Checkout.Repo.RemoteRefs(ctx, r.URL, "refs/lanes/*"+stateRef)
 	if err != nil {
-		return Error{fmt.Errorf("cannot fetch from the remote: %w", err)}
+		return fetchError(err)
 	}
 	ids, err := r.Store.RunIDs()
 	tips := map[string]git.Hash{}
@@ -103,7 +109,7 @@ func (r *Remote) PullAll(ctx context.Context) error {
 		}
 		run := r.Store.Run(id)
 		known, readErr := r.readSeen(run)
-		if err = errors.Join(err, readErr); readErr == nil && (known.State != tip || known.Refs[run.Refs()+stateRef] != tip) {
+		if err = errors.Join(err, readErr); readErr == nil && (known.State != tip || known.Refs[stateRefOf(run)] != tip) {
 			err = errors.Join(err, r.Pull(ctx, run))
 		}
 	}

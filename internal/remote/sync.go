@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -88,7 +87,7 @@ func (r *Remote) sync(ctx context.Context, run store.Run, push bool) error {
 		if !maps.Equal(theirs, before) {
 			before, refusals = theirs, 0
 		}
-		if !maps.Equal(theirs, known.Refs) || theirs[run.Refs()+stateRef] != known.State {
+		if !maps.Equal(theirs, known.Refs) || theirs[stateRefOf(run)] != known.State {
 			if err := r.takeIn(ctx, run, known, theirs, ours); err != nil {
 				return err
 			}
@@ -118,7 +117,7 @@ func (r *Remote) fetch(ctx context.Context, run store.Run) (theirs, ours refs, e
 		refspecs = append(refspecs, "+"+source+"*:"+target+"*")
 	}
 	if err := repo.Fetch(ctx, r.URL, refspecs...); err != nil {
-		return nil, nil, Error{fmt.Errorf("cannot fetch from the remote: %w", err)}
+		return nil, nil, fetchError(err)
 	}
 	all, err := repo.Refs(ctx, seenRefs+run.ID, run.Refs(), branch, branch+"+*")
 	theirs, ours = refs{}, refs{}
@@ -142,7 +141,7 @@ func namesIn(a, b refs) []string {
 
 // takeIn applies what has changed on the remote, and keeps ours and known up with that.
 func (r *Remote) takeIn(ctx context.Context, run store.Run, known *seen, theirs, ours refs) error {
-	state, agreed := run.Refs()+stateRef, maps.Clone(theirs)
+	state, agreed := stateRefOf(run), maps.Clone(theirs)
 	var moves []git.Move
 	for _, name := range namesIn(theirs, known.Refs) {
 		switch {
@@ -176,7 +175,7 @@ func (r *Remote) isUsers(ctx context.Context, name string, ours, known git.Hash)
 	return ours != known || checkout != nil || err != nil
 }
 
-// restoreBranches undoes what such a worker has done to the branches of a run that has ended without it.
+// restoreBranches undoes what a worker that was given up for lost has done to the branches of a run that has ended without it.
 func (r *Remote) restoreBranches(ctx context.Context, run store.Run, known *seen, ours refs) error {
 	latest, err := run.Latest()
 	if latest == nil || !r.isWorker() {
@@ -195,7 +194,7 @@ func (r *Remote) restoreBranches(ctx context.Context, run store.Run, known *seen
 
 // handOn pushes the files and refs that have changed here, all or none.
 func (r *Remote) handOn(ctx context.Context, run store.Run, known *seen, ours refs) error {
-	state := run.Refs() + stateRef
+	state := stateRefOf(run)
 	files, stamps, err := r.changedFiles(run, known)
 	if err != nil {
 		return err
