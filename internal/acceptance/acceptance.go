@@ -79,7 +79,7 @@ func (d *document) facts(run *record.Run) {
 	}
 	if usage := run.Usage; usage.USD != nil {
 		d.line("- Usage: %d input and %d output tokens, %.2f USD", usage.InputTokens, usage.OutputTokens, *usage.USD)
-	} else if usage.InputTokens+usage.OutputTokens > 0 {
+	} else if usage.Tokens() > 0 {
 		d.line("- Usage: %d input and %d output tokens", usage.InputTokens, usage.OutputTokens)
 	}
 }

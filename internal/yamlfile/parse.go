@@ -67,7 +67,7 @@ func Parse(name string, data []byte) (Value, error) {
 	if len(data) > MaxSize {
 		return Value{}, top.Errorf("the file is larger than the limit of 1 MiB; split it")
 	}
-	root := Value{Position: top, node: &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag}, name: "the file"}
+	root := Value{Position: top, node: Null().node, name: "the file"}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document yaml.Node
