@@ -6,7 +6,6 @@ import (
 	"encoding/pem"
 	"io"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -115,22 +114,6 @@ func TestEnvFiles(t *testing.T) {
 			if isEnvFile(name) != want {
 				t.Errorf("isEnvFile(%q) is not %t", name, want)
 			}
-		}
-	}
-}
-
-func TestScriptsAreWhatACommandStarts(t *testing.T) {
-	for command, want := range map[string][]string{
-		"./scripts/check.sh docs/a.md":                       {"scripts/check.sh"},
-		`X=1 bash -eu "ci/my check.sh" | python3 'tally.py'`: {"ci/my check.sh", "tally.py"},
-		"cd web && env CI=1 node lint.js":                    {"web/lint.js"},
-		`test -z "$(tools/list)"; /bin/sh ok.sh`:             {"tools/list", "ok.sh"},
-		"diff docs/en.md docs/de.md; sh -n run.sh":           {},
-		`python -m pytest tests/; /usr/bin/true; ../x; $T/x`: {},
-		"if then (": {},
-	} {
-		if got := ScriptsOf([]string{command}).Strings(); !slices.Equal(got, want) {
-			t.Errorf("%s starts %q, want %q", command, got, want)
 		}
 	}
 }

@@ -21,34 +21,63 @@ var (
 // path, or through an interpreter. Other arguments are what is being checked.
 func ScriptsOf(commands []string) (scripts scope.Patterns) {
 	for _, command := range commands {
-		folder := "."
-		for _, words := range calls(command) {
-			if len(words) > 1 && words[0] == "cd" {
-				folder = path.Join(folder, words[1])
-			} else if script := scriptOf(words); script != "" {
-				// One outside the repository is no pattern, and no lane can change it.
-				if pattern, err := scope.Parse(path.Join(folder, script)); err == nil && pattern.String() != "**" {
-					scripts = append(scripts, pattern)
-				}
-			}
+		// Of one that cannot be parsed, the shell says what is wrong.
+		if parsed, err := syntax.NewParser().Parse(strings.NewReader(command), ""); err == nil {
+			scripts = append(scripts, shell{folder: ".", previous: "."}.scripts(parsed)...)
 		}
 	}
 	return scripts
 }
 
-// calls gives the words of each simple command in a shell command.
-func calls(command string) (all [][]string) {
-	parsed, err := syntax.NewParser().Parse(strings.NewReader(command), "")
-	if err != nil {
-		return nil // the shell says what is wrong with it
-	}
-	syntax.Walk(parsed, func(node syntax.Node) bool {
-		if call, isCall := node.(*syntax.CallExpr); isCall {
-			all = append(all, slices.DeleteFunc(literals(call.Args), passedOver.MatchString))
+// shell is where a shell stands, and where `cd -` would take it.
+type shell struct{ folder, previous string }
+
+// scripts follows a shell through root. A subshell gets a copy, so its cd ends with it.
+func (sh shell) scripts(root syntax.Node) (found scope.Patterns) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		if node != root && forks(node) {
+			found = append(found, sh.scripts(node)...)
+			return false
+		}
+		if pipe, isBinary := node.(*syntax.BinaryCmd); isBinary && pipe.Op == syntax.Pipe {
+			found = slices.Concat(found, sh.scripts(pipe.X), sh.scripts(pipe.Y))
+			return false
+		}
+		call, isCall := node.(*syntax.CallExpr)
+		if !isCall {
+			return true
+		}
+		if words := slices.DeleteFunc(literals(call.Args), passedOver.MatchString); len(words) > 1 && words[0] == "cd" {
+			sh = sh.cd(words[len(words)-1])
+		} else if script := scriptOf(words); script != "" {
+			// One outside the repository is no pattern, and no lane can change it.
+			if pattern, err := scope.Parse(path.Join(sh.folder, script)); err == nil && pattern.String() != "**" {
+				found = append(found, pattern)
+			}
 		}
 		return true
 	})
-	return all
+	return found
+}
+
+func (sh shell) cd(to string) shell {
+	if to == "-" {
+		to = sh.previous
+	} else if !path.IsAbs(to) {
+		to = path.Join(sh.folder, to)
+	}
+	return shell{folder: to, previous: sh.folder}
+}
+
+// forks reports whether a part of a command runs in one subshell. A pipe has one for each side.
+func forks(node syntax.Node) bool {
+	switch node := node.(type) {
+	case *syntax.Subshell, *syntax.CmdSubst:
+		return true
+	case *syntax.Stmt:
+		return node.Background
+	}
+	return false
 }
 
 func scriptOf(words []string) string {
