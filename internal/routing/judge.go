@@ -127,8 +127,6 @@ func (r *Request) plan(d draft) (*plan.Plan, error) {
 			FilesInScope: t.FilesInScope, FilesOutOfScope: t.FilesOutOfScope, Acceptance: t.Acceptance, SuccessCriteria: t.SuccessCriteria,
 		}
 		switch as := r.Defaults.Project.Roles[t.Role]; {
-		case as.Reviews:
-			task.Tier = ""
 		case as.Writes && d.ReadOnly && (d.Decision == record.RootOnly || as.MayReview): // such roles read as well as write
 			task.Edits, task.Acceptance = plan.EditsForbidden, nil
 		case as.Writes && d.ReadOnly:
@@ -140,8 +138,16 @@ func (r *Request) plan(d draft) (*plan.Plan, error) {
 	if err == nil && d.Decision == record.Eligible {
 		err = r.checkLineup(p, len(d.Tasks))
 	}
-	if err != nil || len(p.Conclusions()) == 1 {
-		return p, err
+	if err != nil {
+		return nil, err
+	}
+	for i := range p.Tasks { // only now is it known which lanes review by their place in the plan
+		if t := &p.Tasks[i]; t.Role.Reviews {
+			t.Tier = t.Role.Tier
+		}
+	}
+	if len(p.Conclusions()) == 1 {
+		return p, nil
 	}
 	synthesis := plan.FileTask{ID: "answer", Role: role.Synthesizer, Description: "Answer the goal from the reports, in its language, and name their conflicts and gaps."}
 	for _, t := range p.Tasks {

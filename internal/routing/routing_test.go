@@ -168,3 +168,19 @@ func TestAnyTextSurvivesAsTheGoal(t *testing.T) {
 		}
 	}
 }
+
+func TestADraftCannotLowerTheTierOfALaneThatReviewsByItsPlace(t *testing.T) {
+	r := request(func(r *Request) {
+		r.Defaults.Project.Roles["critic"] = role.Role{Name: "critic", Tier: role.Strong, MayReview: true, Instructions: "Judge."}
+	})
+	for dependsOn, want := range map[string]role.Tier{"writer": role.Strong, "reader": role.Cheap} {
+		first := map[string]string{"writer": "minion", "reader": "code-mapper"}[dependsOn]
+		routed, err := r.Judge([]byte(eligible(task("a", first), task("c", "critic", `"depends_on": ["a"]`, `"tier": "cheap"`))))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if p, err := plan.Parse("p", []byte(routed.Plan), r.Defaults); err != nil || p.Tasks[1].Tier != want {
+			t.Errorf("after a %s, want the tier %s: %v\n%s", dependsOn, want, err, routed.Plan)
+		}
+	}
+}
