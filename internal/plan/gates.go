@@ -36,7 +36,8 @@ func gates(set *gate.Set, globs *patternReader) yamlfile.Reader {
 		}
 		for _, entry := range entries {
 			if word, err := entry.Value.Text(); err == nil && entry.Key == gate.SecretsName {
-				if set.AllowSecrets = slices.Contains([]string{"false", "off"}, strings.ToLower(word)); set.AllowSecrets || word == "true" || word == "on" {
+				word = strings.ToLower(word)
+				if set.AllowSecrets = word == "false" || word == "off"; set.AllowSecrets || word == "true" || word == "on" {
 					continue
 				}
 				return entry.Errorf("%s is the built-in gate; write `%[1]s: false` to turn it off", gate.SecretsName)
