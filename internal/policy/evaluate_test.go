@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	keys   = Keys{"ana": secret}
+	keys   = Keys{"owner": secret}
 	action = strings.Repeat("c", 64)
 	moment = time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
 )
@@ -63,14 +63,14 @@ func TestEachLimitAtItsEdge(t *testing.T) {
 
 func TestSignaturesMatchPythons(t *testing.T) {
 	p := testPolicy(t)
-	signed := must(p.Sign(Keys{"aaa": "unpinned", "ana": secret}, "ship", Approve, action, "a<b> & \"c\"\\ é 日本 \u2028\x7f\x01\b\f\n😀", moment))
-	equal(t, "authorization", signed.Authorization, Authorization{"hmac-sha256", "ana", "4c321b935aaa96be58cd6f10480b3fb9d7ddd03961cdd090a99faf74371b5dce"})
+	signed := must(p.Sign(Keys{"aaa": "unpinned", "owner": secret}, "ship", Approve, action, "a<b> & \"c\"\\ é 日本 \u2028\x7f\x01\b\f\n😀", moment))
+	equal(t, "authorization", signed.Authorization, Authorization{"hmac-sha256", "owner", "cbf6a39ec9cc95fd7f3e7581f555c3a852a00e8f17e57f6fc26b381b36ea9f67"})
 
 	c := running(Metrics{ElapsedSeconds: 20})
 	c.EvidenceRefs, c.Decisions = []string{"log"}, []Signed{signed}
 	c.Overrides = []Override{{
-		Limit: "max_elapsed_seconds", Value: 900, Observed: "5.0", Reason: "slow disk", Actor: "human:ana", Timestamp: signed.Timestamp,
-		ActionHash: action, Authorization: Authorization{scheme, "ana", "262313a05bd115036ac32368e2193a5212c6cba749581a90b83c4700feeeb788"},
+		Limit: "max_elapsed_seconds", Value: 900, Observed: "5.0", Reason: "slow disk", Actor: "human:owner", Timestamp: signed.Timestamp,
+		ActionHash: action, Authorization: Authorization{scheme, "owner", "f712854a37815c6061da0b43defee2175176273550a2e3d05807068263fe982c"},
 	}}
 	equal(t, "read back", must(ReadCheckpoint(file(t, string(must(c.Encode()))))), c)
 	result := p.Evaluate(c, keys)
@@ -90,18 +90,18 @@ func TestForgedAlteredAndReplayedDecisions(t *testing.T) {
 	genuine := must(p.Sign(keys, "ship", Decline, action, "not yet", moment))
 	equal(t, "genuine", p.Verify(genuine, keys), nil)
 	refused(t, p.Verify(genuine, nil), "no configured human authorization key")
-	refused(t, p.Verify(genuine, Keys{"ana": secret + "!"}), "does not match the hash")
+	refused(t, p.Verify(genuine, Keys{"owner": secret + "!"}), "does not match the hash")
 	for cause, alter := range map[string]func(*Signed){
 		"invalid human authorization signature": func(s *Signed) { s.Decision = Approve },
-		"not authorized by the canonical":       func(s *Signed) { s.Actor, s.Authorization.KeyID = "human:eve", "eve" },
-		"actor must match":                      func(s *Signed) { s.Actor = "human:eve" },
+		"not authorized by the canonical":       func(s *Signed) { s.Actor, s.Authorization.KeyID = "human:other", "other" },
+		"actor must match":                      func(s *Signed) { s.Actor = "human:other" },
 		"human: namespace":                      func(s *Signed) { s.Actor = "agent" },
 		"scheme must be":                        func(s *Signed) { s.Authorization.Scheme = "none" },
 		"decision must be one of":               func(s *Signed) { *s = Signed{} },
 	} {
 		altered := genuine
 		alter(&altered)
-		refused(t, p.Verify(altered, Keys{"ana": secret, "eve": "hers"}), cause)
+		refused(t, p.Verify(altered, Keys{"owner": secret, "other": "another"}), cause)
 	}
 	c := running(Metrics{})
 	c.Decisions, c.PendingActionHash = []Signed{genuine}, new(strings.Repeat("d", 64))
@@ -109,9 +109,9 @@ func TestForgedAlteredAndReplayedDecisions(t *testing.T) {
 	c.PendingActionHash = nil
 	failed(t, p.Evaluate(c, keys), "pending_action_hash is required")
 
-	_, err := p.Sign(Keys{"eve": secret}, "ship", Approve, action, "why", moment)
-	refused(t, err, KeysVariable+" has none of its keys (ana)")
-	_, err = p.Sign(Keys{"ana": secret + "!"}, "ship", Approve, action, "why", moment)
+	_, err := p.Sign(Keys{"other": secret}, "ship", Approve, action, "why", moment)
+	refused(t, err, KeysVariable+" has none of its keys (owner)")
+	_, err = p.Sign(Keys{"owner": secret + "!"}, "ship", Approve, action, "why", moment)
 	refused(t, err, "does not match the hash")
 	_, err = p.Sign(keys, "ship", Approve, action, " ", moment)
 	refused(t, err, "rationale")
@@ -139,8 +139,8 @@ func TestTheNewestDecisionRulesItsGate(t *testing.T) {
 func TestBadOverrides(t *testing.T) {
 	p := testPolicy(t)
 	raise := func(limit string, value int64, observed json.Number) Override {
-		o := Override{Limit: limit, Value: value, Observed: observed, Reason: "why", Actor: "human:ana", Timestamp: formatTime(moment), ActionHash: action}
-		o.Authorization = Authorization{scheme, "ana", must(sign(o, secret))}
+		o := Override{Limit: limit, Value: value, Observed: observed, Reason: "why", Actor: "human:owner", Timestamp: formatTime(moment), ActionHash: action}
+		o.Authorization = Authorization{scheme, "owner", must(sign(o, secret))}
 		return o
 	}
 	for cause, overrides := range map[string][]Override{
@@ -157,10 +157,10 @@ func TestBadOverrides(t *testing.T) {
 }
 
 func TestKeysAreNeverShown(t *testing.T) {
-	equal(t, "keys", must(ParseKeys(`{"ana": "`+secret+`"}`)), keys)
+	equal(t, "keys", must(ParseKeys(`{"owner": "`+secret+`"}`)), keys)
 	equal(t, "unset", must(ParseKeys("")), Keys{})
-	equal(t, "printed", fmt.Sprintf("%v %#v %s", keys, keys, keys), "[ana] [ana] [ana]")
-	for _, value := range []string{`S`, `"S"`, `{"ana": S}`, `{"S": "ana"}`, `{"S": 1, "S": 2}`, `{"ana": ["S"]}`, `{"ana": ""}`} {
+	equal(t, "printed", fmt.Sprintf("%v %#v %s", keys, keys, keys), "[owner] [owner] [owner]")
+	for _, value := range []string{`S`, `"S"`, `{"owner": S}`, `{"S": "owner"}`, `{"S": 1, "S": 2}`, `{"owner": ["S"]}`, `{"owner": ""}`} {
 		_, err := ParseKeys(strings.ReplaceAll(value, "S", secret))
 		refused(t, err, KeysVariable)
 	}

@@ -14,11 +14,11 @@ import (
 const (
 	secret     = "correct horse"
 	secretHash = "4104d36f8da2c254349f85836793ebe029e0c957063a34c91c2e9203187b5631"
-	policyHash = "819d77d6f983ca6e2a04fd9f11133b350ffa3a7224f47a011234c7a5e857cb14"
+	policyHash = "b3577062dae94216bddf6201370f948280e496eda9436a49eba965c3b27301dc"
 
 	policyText = `{
   "schema_version": 1, "policy_id": "nights & <weekends> \u00e9",
-  "human_authorization": {"key_hashes": {"ana": "` + secretHash + `"}},
+  "human_authorization": {"key_hashes": {"owner": "` + secretHash + `"}},
   "limits": {"max_cycles": 11, "max_tool_calls": 12, "max_elapsed_seconds": 13, "max_transcript_bytes": 140,
     "max_same_failure_retries": 15, "max_no_evidence_cycles": 16, "max_task_packet_tokens": 17,
     "max_parent_summary_tokens": 18, "max_memory_digest_tokens": 19, "max_child_result_words": 20,
@@ -70,7 +70,7 @@ func refused(t *testing.T, err error, cause string) {
 func TestBothFormsGiveTheSameLimits(t *testing.T) {
 	standard, portable := testPolicy(t), must(Read(file(t, portableText)))
 	equal(t, "hash", standard.Hash, policyHash)
-	equal(t, "keys", standard.KeyHashes, map[string]string{"ana": secretHash})
+	equal(t, "keys", standard.KeyHashes, map[string]string{"owner": secretHash})
 	equal(t, "portable", portable, &Policy{ID: portableID, Hash: portable.Hash, Limits: standard.Limits})
 	equal(t, "with a BOM and CRLF", must(Read(file(t, "\ufeff"+strings.ReplaceAll(policyText, "\n", "\r\n")))), standard)
 	for _, p := range []*Policy{standard, portable} {
@@ -92,8 +92,8 @@ func TestBadPoliciesNameTheCause(t *testing.T) {
 		{policyText, `"max_cycles"`, `"MAX_CYCLES"`, "missing policy.limits fields: max_cycles; unexpected policy.limits fields: MAX_CYCLES"},
 		{policyText, `"max_concurrency": 3`, `"max_concurrency": 7`, "max_concurrency must be at most"},
 		{policyText, `140`, `69`, "max_transcript_bytes must be at least"},
-		{policyText, secretHash, secret, "key_hashes.ana must be a SHA-256"},
-		{policyText, `"ana"`, `"a na"`, "whitespace"},
+		{policyText, secretHash, secret, "key_hashes.owner must be a SHA-256"},
+		{policyText, `"owner"`, `"ow ner"`, "whitespace"},
 		{policyText, `"limits":`, `limits:`, "not valid JSON on line 4"},
 		{policyText, "nights", "\xff", "not UTF-8"},
 		{policyText, "nights", strings.Repeat("n", maxFileSize), "1 MiB"},
