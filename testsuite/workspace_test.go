@@ -305,6 +305,21 @@ func TestAFileWithOtherLineEndsThanItsAttributesIsNobodysWork(t *testing.T) {
 	}
 }
 
+func TestAFileThatTheUsersOwnAttributesConvertIsNobodysWork(t *testing.T) {
+	for _, folder := range []string{".config", "xdg"} {
+		t.Run(folder, func(t *testing.T) {
+			w := newWorld(t)
+			w.commit("old.txt", "committed with\r\nCRLF\r\n")
+			w.writeAt(filepath.Join(w.home, folder, "git", "attributes"), "*.txt text\n")
+			if folder == "xdg" {
+				w.setenv("XDG_CONFIG_HOME=" + filepath.Join(w.home, folder))
+			}
+			run := w.run(0, "goal: Touch\nverify: 'true'\ntasks: [{id: a, run: 'touch -t 202001010000 old.txt; echo 1 > a', files_in_scope: a, acceptance: 'true'}]")
+			equal(t, "its files", run.Lanes[0].Files, []string{"a"})
+		})
+	}
+}
+
 func TestAFileThatGitCannotHoldFailsTheLaneAndIsKept(t *testing.T) {
 	w := newWorld(t)
 	run := w.run(1, "goal: g\nverify: 'true'\ntasks: [{id: a, run: 'echo 1 > a; echo 1 > git~1', files_in_scope: '**', acceptance: 'true'}]")

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -231,6 +232,21 @@ func (r Repo) Settings(ctx context.Context, keys string) ([]Setting, error) {
 		settings[i] = Setting{Key: key, Value: value}
 	}
 	return settings, err
+}
+
+// DefaultAttributes gives the rules that git reads from the user's and the system's files, though no setting names them.
+func (r Repo) DefaultAttributes() []byte {
+	env := map[string]string{}
+	for _, entry := range r.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	var rules []byte
+	for _, file := range []string{filepath.Join(cmp.Or(env["XDG_CONFIG_HOME"], env["HOME"]+"/.config"), "git", "attributes"), "/etc/gitattributes"} {
+		content, _ := os.ReadFile(file) // git too passes over one that it cannot read
+		rules = append(append(rules, content...), '\n')
+	}
+	return rules
 }
 
 // Ignores reports whether a path from the root is ignored, and not tracked.

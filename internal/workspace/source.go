@@ -46,6 +46,7 @@ func (s *Source) Converts(ctx context.Context, commit git.Hash) (bool, error) {
 		return true, err
 	}
 	return s.converts.get(listed.attributes, func() (converts bool, err error) {
+		converts = converting.Match(s.Checkout.Repo.DefaultAttributes())
 		err = s.Checkout.Repo.EachBlob(ctx, listed.attributeFiles, func(_ git.File, content []byte) error {
 			converts = converts || converting.Match(content)
 			return nil
