@@ -186,6 +186,45 @@ func TestLanesThatKeepApartMergeAsGitWouldHaveThem(t *testing.T) {
 	w.git("fsck", "--strict")
 }
 
+func TestLayersOfLanesSeeAllBeforeThemAndKeepApartFromOtherWork(t *testing.T) {
+	w := newWorld(t)
+	w.commit("list", "1\n2\n3\n4\n5\n6\n7\n")
+	run := w.run(1, `
+goal: Build in layers
+verify: test ! -e bad
+tasks:
+  - {id: a1, run: echo 1 > a1, files_in_scope: a1, acceptance: "true"}
+  - {id: a2, run: echo 1 > a2, files_in_scope: a2, acceptance: "true"}
+  - {id: a3, run: echo 1 > a3, files_in_scope: a3, acceptance: "true"}
+  - {id: top, run: sed -i s/1/top/ list, files_in_scope: list, acceptance: "true"}
+  - {id: bad, run: sed -i s/4/bad/ list; echo 1 > bad, files_in_scope: [list, bad], acceptance: "true"}
+  - {id: b1, depends_on: &a [a1, a2, a3], run: cat a1 a2 a3 > b1, files_in_scope: b1, acceptance: "true"}
+  - {id: idle, depends_on: *a, run: "true", edits: optional, files_in_scope: idle, acceptance: "true"}
+  - {id: b2, depends_on: *a, run: mv a2 b2, files_in_scope: [a2, b2], acceptance: "true"}
+  - {id: b3, depends_on: *a, run: cat a3 > b3, files_in_scope: b3, acceptance: "true"}
+  - {id: c1, depends_on: &b [b1, idle, b2, b3], run: cat b1 b2 b3 > c1; sed -i s/7/end/ list, files_in_scope: [c1, list], acceptance: "true"}
+  - {id: c2, depends_on: *b, run: test ! -e a2 && cat b2 b3 > c2, files_in_scope: c2, acceptance: "true"}
+`)
+	equal(t, "the lane at fault", outcomes(run)["bad"], "failed verify_failed")
+	equal(t, "the files", w.files("lanes/r"), strings.Fields("README.md a1 a3 b1 b2 b3 c1 c2 list"))
+	equal(t, "the list", strings.Fields(w.git("show", "lanes/r:list")), strings.Fields("top 2 3 4 5 6 end"))
+	equal(t, "what the last layer saw", w.git("show", "lanes/r:c1", "lanes/r:c2"), "1\n1\n1\n1\n1\n1\n1")
+}
+
+func TestSiblingsDoNotBringBackWhatWasLeftOutBeneathThem(t *testing.T) {
+	w := newWorld(t)
+	w.commit("list", "1\n2\n3\n4\n5\n6\n7\n", "notes", "1\n")
+	w.run(1, `
+goal: Follow a lane that is left out
+verify: test ! -e bad
+tasks:
+  - {id: bad, run: sed -i s/1/bad/ list; echo 1 > bad, files_in_scope: [list, notes, bad], acceptance: "true"}
+  - {id: a, run: sed -i s/7/end/ list, files_in_scope: list, acceptance: "true"}
+  - {id: b, run: echo 2 > notes, files_in_scope: notes, acceptance: "true"}
+`)
+	equal(t, "the list and the notes", strings.Fields(w.git("show", "lanes/r:list", "lanes/r:notes")), strings.Fields("1 2 3 4 5 6 end 2"))
+}
+
 func TestALaneThatIsLeftOutLaterEndsAsAFailureInTemporal(t *testing.T) {
 	w := newWorld(t)
 	w.run(1, writers(2, "verify: test ! -e f2"))

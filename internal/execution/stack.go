@@ -3,6 +3,7 @@ package execution
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -29,6 +30,7 @@ type Stacker struct {
 	x        *Execution
 	launches map[int]*store.Launch
 	placed   map[placement]git.Hash
+	changes  map[git.Hash][]git.Change // by the commit of a lane's work
 }
 
 type placement struct {
@@ -38,7 +40,7 @@ type placement struct {
 
 // Stacker gives a new Stacker.
 func (x *Execution) Stacker() *Stacker {
-	return &Stacker{x: x, launches: map[int]*store.Launch{}, placed: map[placement]git.Hash{}}
+	return &Stacker{x: x, launches: map[int]*store.Launch{}, placed: map[placement]git.Hash{}, changes: map[git.Hash][]git.Change{}}
 }
 
 // Launch gives the launch in which a lane succeeded.
@@ -51,55 +53,87 @@ func (s *Stacker) Launch(lane int) (launch *store.Launch, err error) {
 
 // Stack puts a commit for each lane that changed something on top of onto.
 func (s *Stacker) Stack(ctx context.Context, onto git.Hash, lanes []int) (git.Hash, error) {
-	if err := s.placeApart(ctx, onto, lanes); err != nil {
-		return "", err
-	}
+	var writers []int
 	for _, lane := range lanes {
-		next, known := s.placed[placement{onto, lane}]
-		if !known {
-			var err error
-			if next, err = s.place(ctx, onto, lane); err != nil {
-				return "", err
-			}
-			s.placed[placement{onto, lane}] = next
+		if launch, err := s.Launch(lane); err != nil {
+			return "", err
+		} else if launch.Work.FileCount > 0 {
+			writers = append(writers, lane)
 		}
-		onto = next
+	}
+	for i, lane := range writers {
+		at := placement{onto, lane}
+		var err error
+		if s.launches[lane].Start == onto {
+			s.placed[at] = s.launches[lane].Work.Commit
+		} else if s.placed[at] == "" {
+			err = s.placeApart(ctx, onto, writers[i:])
+		}
+		if err == nil && s.placed[at] == "" {
+			s.placed[at], err = s.place(ctx, onto, lane)
+		}
+		if err != nil {
+			return "", err
+		}
+		onto = s.placed[at]
 	}
 	return onto, nil
 }
 
-// placeApart places at once the first lanes that began at the run's start and have kept out of each
-// other's paths. There is nothing to merge in those, and most lanes are such.
+// placeApart places at once the first lanes that began at one commit, and have kept out of each other's
+// paths and of those in which onto differs from it. There is nothing to merge in those, and most lanes are such.
 func (s *Stacker) placeApart(ctx context.Context, onto git.Hash, lanes []int) error {
-	var commits []git.Hash
-	known := onto // is empty from the first lane that is not placed yet
-	for _, lane := range lanes {
-		launch, err := s.Launch(lane)
-		if err != nil {
-			return err
-		} else if launch.Start != onto || launch.Work.FileCount == 0 {
-			break
-		}
-		commits, known = append(commits, launch.Work.Commit), s.placed[placement{known, lane}]
+	start := s.launches[lanes[0]].Start
+	if other := slices.IndexFunc(lanes, func(lane int) bool { return s.launches[lane].Start != start }); other >= 0 {
+		lanes = lanes[:other]
 	}
-	if len(commits) < 3 || known != "" {
+	if len(lanes) < 2 {
 		return nil
 	}
-	changes, err := s.x.Repo.ChangesOfEach(ctx, commits)
+	since, err := s.x.Repo.Changes(ctx, start, onto)
+	if err == nil {
+		err = s.readChanges(ctx, lanes)
+	}
 	if err != nil {
 		return err
 	}
 	var steps []git.Step
 	taken := claims{}
-	for i, commit := range commits {
-		if !taken.add(changes[commit]) {
+	taken.add(since)
+	for _, lane := range lanes {
+		launch := s.launches[lane]
+		if !taken.add(s.changes[launch.Work.Commit]) {
 			break
 		}
-		steps = append(steps, git.Step{Changes: changes[commit], Stamp: s.x.LaneStamp(lanes[i], s.launches[lanes[i]].SavedAt)})
+		steps = append(steps, git.Step{Changes: s.changes[launch.Work.Commit], Stamp: s.x.LaneStamp(lane, launch.SavedAt)})
 	}
-	placed, err := s.x.Repo.CommitSeries(ctx, commits[0], steps[1:])
-	for i, commit := range append(commits[:1], placed...) {
+	if steps == nil {
+		return nil
+	}
+	placed, err := s.x.Repo.CommitSeries(ctx, onto, steps)
+	if err != nil {
+		return err
+	}
+	for i, commit := range placed {
 		s.placed[placement{onto, lanes[i]}], onto = commit, commit
+	}
+	return nil
+}
+
+// readChanges adds to changes those of the lanes that it lacks.
+func (s *Stacker) readChanges(ctx context.Context, lanes []int) error {
+	var unread []git.Hash
+	for _, lane := range lanes {
+		if commit := s.launches[lane].Work.Commit; s.changes[commit] == nil {
+			unread = append(unread, commit)
+		}
+	}
+	if unread == nil {
+		return nil
+	}
+	read, err := s.x.Repo.ChangesOfEach(ctx, unread)
+	if err == nil {
+		maps.Copy(s.changes, read)
 	}
 	return err
 }
@@ -128,21 +162,14 @@ func (c claims) add(changes []git.Change) bool {
 	return true
 }
 
-func (s *Stacker) place(ctx context.Context, onto git.Hash, lane int) (git.Hash, error) {
-	launch, err := s.Launch(lane)
-	if err != nil {
-		return "", err
-	}
+// place merges one lane.
+func (s *Stacker) place(ctx context.Context, onto git.Hash, lane int) (_ git.Hash, err error) {
+	launch := s.launches[lane]
 	var tree git.Hash
 	var conflicts []string
-	switch {
-	case launch.Work.FileCount == 0:
-		return onto, nil
-	case launch.Start == onto:
-		return launch.Work.Commit, nil
-	case launch.Start == s.x.Submission.Start: // git finds this merge base by itself
+	if launch.Start == s.x.Submission.Start { // git finds this merge base by itself
 		tree, conflicts, err = s.x.Repo.Merge(ctx, onto, launch.Work.Commit)
-	default:
+	} else {
 		tree, conflicts, err = s.x.Repo.Pick(ctx, onto, launch.Start, launch.Work.Commit)
 		if err == nil && conflicts == nil {
 			conflicts, err = s.strays(ctx, onto, tree, launch)
