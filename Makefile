@@ -32,7 +32,7 @@ crash: ## Run the crash test for 500 kills
 	go test ./testsuite -run TestCrashes -v -timeout 1h -kills 500
 
 bench: tools peers ## Run the benchmarks, for about 20 minutes
-	$(BENCH) 'Latency|Commands' -benchtime 15x
+	$(BENCH) 'Latency|Commands|Actions' -benchtime 15x
 	$(BENCH) Resume -benchtime 40x
 	$(BENCH) 'Cancel|Footprint|Shapes|Loop|Workers' -benchtime 1x
 

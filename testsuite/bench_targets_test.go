@@ -80,15 +80,13 @@ func BenchmarkCommands(b *testing.B) {
 	} {
 		commands[name] = func() { w.lanes(args...).exits(0) }
 	}
-	times := map[string][]time.Duration{}
+	watch := stopwatch{}
 	for b.Loop() {
 		for name, command := range commands {
-			times[name] = append(times[name], timed(command))
+			watch.time(name, command)
 		}
 	}
-	for name := range times {
-		reportTimes(b, name, times[name])
-	}
+	watch.report(b)
 }
 
 // BenchmarkFootprint measures what a running lane takes beside its own process, and what an engine does while a run waits.
@@ -142,6 +140,8 @@ func BenchmarkShapes(b *testing.B) {
 		{name: "1000-lanes", plan: writers(1000, "verify: 'true'")},
 		{name: "chain-of-100", plan: chain},
 		{name: "fan-in-of-100", plan: writers(100, "verify: 'true'") + "  - {id: sum, role: synthesizer, run: test -s f100, depends_on: [" + strings.Join(all, ", ") + "]}\n"},
+		{name: "3-layers-of-12", plan: layers(12, 3)},
+		{name: "3-layers-of-48", plan: layers(48, 3)},
 		{name: "prints-1GB", plan: one("echo 1 > a; head -c 1000000000 /dev/zero | tr \"\\0\" x")},
 		{name: "10000-files", plan: one("mkdir a; i=0; while test $i -lt 10000; do i=$((i+1)); echo $i > a/$i; done")},
 		{name: "200MB-file", plan: one("head -c 200000000 /dev/urandom > a")},
