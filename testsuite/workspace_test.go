@@ -171,6 +171,26 @@ func TestAWorkspaceThatHasLongBeenCleanIsStillSwept(t *testing.T) {
 	equal(t, "what each lane saw", w.marked("seen"), append(slices.Repeat([]string{"a/b/c/dropped a/b/c/kept a/d/kept"}, 5), "a/b/c/kept a/d/kept"))
 }
 
+func TestAChangeThatKeepsTimeAndSizeShowsInACopiedWorkspace(t *testing.T) {
+	w := newWorld(t)
+	for i := range 600 { // enough for a workspace to be copied from the checkout
+		w.write(fmt.Sprint("f", i), "1\n")
+	}
+	w.git("add", ".")
+	w.git("commit", "-qm", "Fill")
+	const rewrite = `cp -p %[1]s $TMPDIR/f; echo 2 > %[1]s; touch -r $TMPDIR/f %[1]s`
+	run := w.run(0, fmt.Sprintf(`
+goal: Keep the time
+verify: "true"
+concurrency: 1
+tasks:
+  - {id: a, run: '%s', files_in_scope: f1, acceptance: '%s'}
+  - {id: b, run: cat f1 f2 > seen, files_in_scope: seen, acceptance: "true"}
+`, fmt.Sprintf(rewrite, "f1"), fmt.Sprintf(rewrite, "f2")))
+	equal(t, "the lane's files", run.Lanes[0].Files, []string{"f1"})
+	equal(t, "what the next lane saw", w.git("show", "lanes/r:seen"), "1\n1")
+}
+
 func TestRepositoriesAsPeopleHaveThem(t *testing.T) {
 	t.Parallel()
 	moveTo := func(w *world, name string) string { return filepath.Join(w.root, name) }

@@ -52,6 +52,9 @@ func (t tree) reset(ctx context.Context, commit git.Hash) error {
 	if err := t.sweep(listed); err != nil {
 		return err
 	}
+	if err := t.expose(); err != nil {
+		return err
+	}
 	if err := t.checkOut(ctx, commit, listed); err != nil {
 		return err
 	}
@@ -81,22 +84,6 @@ func (t tree) checkOut(ctx context.Context, commit git.Hash, listed *listing) er
 	}
 	// Git replaces an index and never writes into one, so a link is as good as a copy.
 	return os.Link(t.pristine, t.Index)
-}
-
-// seed fills a new tree from the user's checkout, as far as that has the commit's files.
-func (t tree) seed(ctx context.Context, pristine git.Worktree, commit git.Hash, listed *listing) error {
-	const worthIt = 500 // files
-	if len(listed.files) < worthIt || statefile.Exists(t.pristine) {
-		return nil
-	}
-	if entries, err := os.ReadDir(t.Dir); len(entries) > 0 || err != nil {
-		return err
-	}
-	files, err := t.source.verbatim.get(commit, func() ([]git.File, error) { return pristine.Verbatim(ctx, commit) })
-	if err != nil {
-		return err
-	}
-	return pristine.Seed(ctx, t.source.Checkout.Root, files)
 }
 
 func (t tree) resetSubmodule(ctx context.Context, link git.File) error {
