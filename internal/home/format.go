@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"lanes/internal/statefile"
@@ -76,6 +77,12 @@ func (h Home) migrate(steps []migration) error {
 	return nil
 }
 
+var (
+	// notState are the folders with earlier backups, or with files that lanes have written.
+	notState  = regexp.MustCompile(`^backups$|^(worker/|landings/)?(work|repos/[^/]+/pool)$|/lanes/[^/]+/\d+/_[^/]+$`)
+	stateFile = regexp.MustCompile(`\.json$|\.db[^/]*$|/(digests|merges|rounds|stopped)/[^/]+$`)
+)
+
 // backUp copies what a migration may rewrite: the database and the JSON files
 // of runs. It leaves out workspaces, logs and the environments of open runs.
 func (h Home) backUp(backup string) error {
@@ -88,13 +95,12 @@ func (h Home) backUp(backup string) error {
 	}
 	err := filepath.WalkDir(h.Dir, func(path string, entry fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(path, h.Dir+"/")
-		isSpares, _ := filepath.Match("repos/*/pool", name)
 		switch {
 		case err != nil:
 			return err
-		case path == h.Workspaces() || path == filepath.Dir(backup) || isSpares:
+		case entry.IsDir() && notState.MatchString(name):
 			return fs.SkipDir
-		case entry.Type().IsRegular() && (filepath.Ext(name) == ".json" || strings.Contains(entry.Name(), ".db")):
+		case entry.Type().IsRegular() && stateFile.MatchString(name):
 			return copyDurably(path, filepath.Join(draft, name))
 		}
 		return nil

@@ -99,7 +99,9 @@ func TestUnreadableFormatIsRefusedAndLeftAlone(t *testing.T) {
 
 func TestBackupHoldsStateButNoWorkspacesOrSecrets(t *testing.T) {
 	state := files{"format.json": format1, "engine/t.db": "db", "engine/t.db-wal": "wal", "repos/r/runs/a/record.json": "record"}
+	maps.Copy(state, files{"repos/r/digests/d": "a", "repos/r/runs/a/executions/1/merges/1": "merge", "worker/repos/r/runs/a/executions/1/rounds/2": "round"})
 	all := files{"work/a/package.json": "", "repos/r/pool/1/package.json": "", "repos/r/runs/a/env": "", "backups/format-1.partial/stale.json": ""}
+	maps.Copy(all, files{"worker/work/a/package.json": "", "landings/repos/r/pool/1/package.json": "", "repos/r/runs/a/lanes/l/1/_workspace/package.json": ""})
 	maps.Copy(all, state)
 	h := homeWith(t, all)
 	if err := h.migrate([]migration{rewrite("two", nil)}); err != nil {
