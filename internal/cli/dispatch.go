@@ -21,6 +21,11 @@ func (f *dispatchFlags) addTo(command *cobra.Command) {
 	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "approve without asking")
 	command.Flags().BoolVar(&f.ask, "ask", false, "wait for approval whatever your settings say")
 	command.MarkFlagsMutuallyExclusive("yes", "ask")
+	f.addToApproved(command)
+}
+
+// addToApproved adds the flags of work that needs no new approval.
+func (f *dispatchFlags) addToApproved(command *cobra.Command) {
 	command.Flags().BoolVar(&f.detach, "detach", false, "return once the run is submitted")
 	command.Flags().BoolVar(&f.land, "land", false, "move the branch that the run started from to the verified result")
 }

@@ -20,10 +20,7 @@ func (a *app) followUpCommand() *cobra.Command {
 		Use: "followup RUN LANE TEXT", Short: "Give a finished lane's agent more to do, under the same scope and checks",
 		Example: `  lanes followup rate-limit-3f2a limiter "Make the burst size configurable."`, Args: arguments(3, 3),
 		RunE: a.withRun(func(ctx context.Context, run *client.Run, args []string) error {
-			request.Lane, request.Text, request.Land = args[0], args[1], flags.land
-			if !slices.Contains(plan.Contexts, request.Context) {
-				return client.BadInput(fmt.Errorf("--context is %q; use one of %v", request.Context, plan.Contexts))
-			}
+			request.Lane, request.Text, request.Land, request.Yes = args[0], args[1], flags.land, flags.yes
 			advice, err := run.Advise(ctx, request)
 			if err != nil {
 				return err
@@ -44,7 +41,8 @@ func (a *app) followUpCommand() *cobra.Command {
 			return a.seeThrough(ctx, submitted, flags)
 		}),
 	}
-	flags.addTo(command)
+	flags.addToApproved(command)
+	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "approve without asking, where a policy wants each execution signed")
 	command.Flags().StringVar((*string)(&request.Context), "context", string(plan.ContextAuto), "what the agent remembers: `auto`, current, handoff or clean")
 	return command
 }

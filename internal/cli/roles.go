@@ -35,6 +35,8 @@ func (a *app) rolesCommand() *cobra.Command {
 					access = "writes"
 				} else if r.Reviews {
 					access = "reviews"
+				} else if r.Gathers {
+					access = "gathers"
 				}
 				views = append(views, roleView{r, r.Description, r.Origin})
 				rows = append(rows, []string{name, access, string(r.Tier), text.Line(r.Description, 46), r.Origin})

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,7 +22,8 @@ type FollowUpRequest struct {
 	Lane, Text string
 	// Context is what the agent is to remember. With plan.ContextAuto that is decided from the facts.
 	Context plan.Context
-	Land    bool
+	// Yes approves it, if the run's approval does not hold for it.
+	Yes, Land bool
 }
 
 // Advise says what a follow-up would remember, or gives nil if the lane has had no launch.
@@ -52,7 +54,10 @@ func (r *Run) FollowUp(ctx context.Context, request FollowUpRequest) (*Submitted
 	if request.Text = strings.TrimSpace(request.Text); request.Text == "" || len(request.Text) > maxFollowUp {
 		return nil, BadInput(errors.New("a follow-up needs a text, of at most 100 KiB"))
 	}
-	return r.again(ctx, asking{}, func(before past, next *store.Submission) (*preflight.Manifest, error) {
+	if !slices.Contains(plan.Contexts, request.Context) {
+		return nil, BadInput(fmt.Errorf("the context is %q; use one of %v", request.Context, plan.Contexts))
+	}
+	return r.again(ctx, asking{yes: request.Yes}, func(before past, next *store.Submission) (*preflight.Manifest, error) {
 		if err := r.notALoop(before); err != nil {
 			return nil, err
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"lanes/internal/client"
 	"lanes/internal/plan"
@@ -198,9 +197,6 @@ type followUpArguments struct {
 
 func (c *call) followUp(ctx context.Context, in followUpArguments) error {
 	request := client.FollowUpRequest{Lane: in.Lane, Text: in.Text, Context: cmp.Or(in.Context, plan.ContextAuto)}
-	if !slices.Contains(plan.Contexts, request.Context) {
-		return fmt.Errorf("context is %q; use one of %v", in.Context, plan.Contexts)
-	}
 	run, err := c.client.Find(ctx, in.Run)
 	if err != nil {
 		return err
