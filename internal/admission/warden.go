@@ -3,6 +3,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -173,7 +174,7 @@ func (w *Warden) Note(lane string, launch store.Launch) error {
 		w.wake()
 	}
 	now := w.tally(time.Time{})
-	return w.setHalt(firstOf(overBudget(w.manifest.Plan.Budget, now.Spent), w.unpriced(lane, launch)))
+	return w.setHalt(cmp.Or(overBudget(w.manifest.Plan.Budget, now.Spent), w.unpriced(lane, launch)))
 }
 
 // Forget frees what Admit has set aside for a launch that did not begin.
@@ -187,13 +188,6 @@ func (w *Warden) Forget(lane string, launch int) {
 func (w *Warden) wake() {
 	close(w.changed)
 	w.changed = make(chan struct{})
-}
-
-func firstOf(a, b *store.Halt) *store.Halt {
-	if a != nil {
-		return a
-	}
-	return b
 }
 
 func (w *Warden) setHalt(halt *store.Halt) error {

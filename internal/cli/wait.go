@@ -45,7 +45,7 @@ func (a *app) progress() func(*record.Run) {
 			return // the ending says it all
 		}
 		if now.Trouble != trouble && now.Trouble != "" {
-			a.tell("The workers wait, and lose nothing: %s", text.Line(now.Trouble, 1000))
+			a.tell("%s", view.Trouble(now.Trouble))
 		}
 		if trouble = now.Trouble; len(now.Rounds) > round {
 			if round = len(now.Rounds); round > 1 {

@@ -76,7 +76,7 @@ func (c *Client) backendsHere(wanted []string) (have []string, err error) {
 	here := preflight.Manifest{Programs: c.Settings.Programs()}
 	for _, name := range wanted {
 		if lack := here.MissingBackend(name, c.env); lack != nil {
-			return nil, fmt.Errorf("--backend: the worker %w", errors.Unwrap(lack))
+			return nil, fmt.Errorf("--backend: the worker %w", lack)
 		}
 	}
 	for _, name := range slices.Concat(backend.Names(), slices.Collect(maps.Keys(here.Programs))) {

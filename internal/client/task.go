@@ -43,9 +43,13 @@ func (c *Client) SubmitTask(ctx context.Context, request TaskRequest) (*Submitte
 		return nil, nil, BadInput(err)
 	}
 	planner := preflight.ResolveTask(task, root, c.env, c.Settings)
+	var noBackend error
+	if lack := planner.Manifest.MissingBackend(task.Defaults.Backend, c.env); lack != nil {
+		noBackend = errors.Join(c.lacksHere([]error{fmt.Errorf("the task %w", lack)})...)
+	}
 	routed, err := task.Preflight(routing.Facts{
 		InLane: c.notInLane() != nil, OptedOut: request.Solo || c.Settings.DelegationPolicy == settings.Never,
-		NoBackend: errors.Join(c.lacksHere([]error{planner.Manifest.MissingBackend(task.Defaults.Backend, c.env)})...),
+		NoBackend: noBackend,
 	})
 	if err != nil || routed != nil && (routed.Plan == "" || request.PlanOnly) {
 		return nil, routed, BadInput(err)

@@ -27,6 +27,17 @@ func (r Repo) ReadBlobs(ctx context.Context, files []File, read func(File, io.Re
 	})
 }
 
+// EachBlob is ReadBlobs for a caller that needs each file whole.
+func (r Repo) EachBlob(ctx context.Context, files []File, take func(File, []byte) error) error {
+	return r.ReadBlobs(ctx, files, func(file File, reader io.Reader) error {
+		content, err := io.ReadAll(reader)
+		if err != nil {
+			return err
+		}
+		return take(file, content)
+	})
+}
+
 // ReadFile gives at most limit bytes of a file in a commit, through any links within it.
 // If that leads to no file, the error is fs.ErrNotExist.
 func (r Repo) ReadFile(ctx context.Context, commit Hash, path string, limit int64) (data []byte, err error) {

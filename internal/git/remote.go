@@ -1,15 +1,12 @@
 package git
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	neturl "net/url"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -145,41 +142,6 @@ func (r Repo) CommitFiles(ctx context.Context, ref string, parent Hash, message 
 		fmt.Fprintf(&stream, "M 100644 inline %s\ndata %d\n%s\n", Quote(path), len(content), content)
 	}
 	return r.call().reading(stream.String()+"\nget-mark :1\n").hash(ctx, "fast-import", "--quiet", "--force")
-}
-
-// EachBlob calls take with the content of each file in turn.
-func (r Repo) EachBlob(ctx context.Context, files []File, take func(File, []byte) error) error {
-	if len(files) == 0 {
-		return nil
-	}
-	var names strings.Builder
-	for _, file := range files {
-		fmt.Fprintln(&names, file.Hash)
-	}
-	out, in := io.Pipe()
-	defer out.Close()
-	c := r.call().reading(names.String())
-	c.stdout = in
-	go func() { in.CloseWithError(c.do(ctx, "cat-file", "--batch=%(objectsize)")) }()
-	blobs := bufio.NewReader(out)
-	for _, file := range files {
-		header, err := blobs.ReadString('\n')
-		if err != nil {
-			return err
-		}
-		size, err := strconv.Atoi(strings.TrimSpace(header))
-		if err != nil {
-			return fmt.Errorf("git has no content for %s", file.Path)
-		}
-		content := make([]byte, size+1) // with the line break after it
-		if _, err := io.ReadFull(blobs, content); err != nil {
-			return err
-		}
-		if err := take(file, content[:size]); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Tidy packs the objects of a repository that is Lanes' own, once there are many. Those of the last two weeks stay, whether or not a ref has them.

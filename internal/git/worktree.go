@@ -107,7 +107,7 @@ func (c call) stage(ctx context.Context, paths []string) error {
 			gone = append(gone, path)
 		case err != nil:
 			return err
-		case nested || info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0 || holdsRepository(file):
+		case nested || info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0 || HoldsRepository(file):
 			present = append(present, path)
 		default:
 			gone = append(gone, path) // now a folder, or something that git cannot hold
@@ -128,7 +128,12 @@ func (c call) stage(ctx context.Context, paths []string) error {
 	return c.reading(joinFields(present)).do(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 }
 
-// isRealFolder reports whether folder exists under root with no symlink on the way.
+// IsRealFolder reports whether folder exists under root with no symlink on the way.
+func IsRealFolder(root, folder string) bool {
+	return isRealFolder(root, folder, map[string]bool{".": true})
+}
+
+// isRealFolder remembers in known what it has found.
 func isRealFolder(root, folder string, known map[string]bool) bool {
 	is, seen := known[folder]
 	if !seen {
@@ -139,7 +144,8 @@ func isRealFolder(root, folder string, known map[string]bool) bool {
 	return is
 }
 
-func holdsRepository(folder string) bool {
+// HoldsRepository reports whether folder has a .git.
+func HoldsRepository(folder string) bool {
 	_, err := os.Lstat(filepath.Join(folder, ".git"))
 	return err == nil
 }

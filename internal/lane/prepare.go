@@ -136,9 +136,7 @@ func (l *launch) recallInto(b *brief.Brief, inWorkspace bool) error {
 	}
 	if earlier.Reason != "" {
 		b.Previous = &brief.Attempt{Outcome: earlier.Outcome, Objections: earlier.Objections, InWorkspace: inWorkspace}
-		if i := slices.IndexFunc(earlier.Work.Checks, func(check record.Check) bool { return check.ExitCode != 0 }); i >= 0 {
-			b.Previous.Check = &earlier.Work.Checks[i]
-		}
+		b.Previous.Check = record.FirstFailed(earlier.Work.Checks)
 	}
 	if used == recall.Handoff {
 		b.Handoff = &earlier.Work

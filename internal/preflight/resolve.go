@@ -106,7 +106,7 @@ func (m *Manifest) MissingBackends(tasks []plan.Task, env process.Env) []error {
 		if lack == nil {
 			continue
 		}
-		lack = fmt.Errorf("task %q %w", task.ID, errors.Unwrap(lack))
+		lack = fmt.Errorf("task %q %w", task.ID, lack)
 		if at := task.Source.Of("backend"); at.File != "" { // a stored plan has no file
 			lack = at.Errorf("%w", lack)
 		}
@@ -115,17 +115,16 @@ func (m *Manifest) MissingBackends(tasks []plan.Task, env process.Env) []error {
 	return missing
 }
 
-// MissingBackend says why a backend cannot run in env, or gives nil.
+// MissingBackend says why a backend cannot run in env, or gives nil. The words go after those for who needs it.
 func (m *Manifest) MissingBackend(name string, env process.Env) error {
-	var lack error
-	if b := m.Backend(name); b == nil {
-		lack = fmt.Errorf("needs the backend %q, which is unknown here; %s", text.Head(name, 60), text.Suggest(name, backend.Names()))
-	} else if traits := b.Traits(); traits.Program != "" && env.LookPath(traits.Program) == "" {
-		lack = fmt.Errorf("needs the backend %s, but %s is not on PATH; install it with `%s`", name, traits.Program, traits.Install)
-	} else {
-		return nil
+	b := m.Backend(name)
+	if b == nil {
+		return fmt.Errorf("needs the backend %q, which is unknown here; %s", text.Head(name, 60), text.Suggest(name, backend.Names()))
 	}
-	return fmt.Errorf("the task %w", lack)
+	if traits := b.Traits(); traits.Program != "" && env.LookPath(traits.Program) == "" {
+		return fmt.Errorf("needs the backend %s, but %s is not on PATH; install it with `%s`", name, traits.Program, traits.Install)
+	}
+	return nil
 }
 
 func (r *Resolution) resolveBackends(s settings.Settings) {

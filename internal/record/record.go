@@ -192,6 +192,14 @@ func (c Check) Title() string {
 	return title
 }
 
+// FirstFailed gives nil if all the checks have passed.
+func FirstFailed(checks []Check) *Check {
+	if i := slices.IndexFunc(checks, func(check Check) bool { return check.ExitCode != 0 }); i >= 0 {
+		return &checks[i]
+	}
+	return nil
+}
+
 // Usage is what an agent consumed.
 type Usage struct {
 	// InputTokens includes those read from and written to a cache.

@@ -81,7 +81,7 @@ func stage(scene client.Scene, now time.Time) string {
 	check, checking := scene.Activities[""]
 	switch {
 	case scene.Trouble != "":
-		return "The workers wait, and lose nothing: " + scene.Trouble
+		return Trouble(scene.Trouble)
 	case scene.Loop != nil && scene.Loop.NextAt.After(now):
 		return "The next round starts at " + moment(scene.Loop.NextAt, now) + "."
 	case scene.Phase == record.PhaseLanding:

@@ -75,7 +75,7 @@ func (p Printer) RunUntil(run *record.Run, deadline time.Time) {
 	p.Answer(run)
 	p.showResult(run)
 	if run.Trouble != "" {
-		p.Say("The workers wait, and lose nothing: %s", text.Line(run.Trouble, 1000))
+		p.Say("%s", Trouble(run.Trouble))
 	}
 	for _, warning := range run.Warnings {
 		p.Say("Warning: %s", text.Line(warning, 1000))
@@ -151,9 +151,14 @@ func ReportOf(lane record.Lane, all bool) []string {
 	return append([]string{lane.Summary}, shown.Details()...)
 }
 
+// Trouble says that a cluster's workers wait for the git remote, and why.
+func Trouble(cause string) string {
+	return "The workers wait, and lose nothing: " + text.Line(cause, 1000)
+}
+
 func (p Printer) showFailedCheck(owner string, checks []record.Check) {
-	if i := slices.IndexFunc(checks, func(check record.Check) bool { return check.ExitCode != 0 }); i >= 0 && checks[i].Tail != "" {
-		p.Verbatim("\n%s: $ %s\n%s", owner, text.Line(checks[i].Command, 100), Indent("  ", text.LastLines(checks[i].Tail, 10)))
+	if failed := record.FirstFailed(checks); failed != nil && failed.Tail != "" {
+		p.Verbatim("\n%s: $ %s\n%s", owner, text.Line(failed.Command, 100), Indent("  ", text.LastLines(failed.Tail, 10)))
 	}
 }
 

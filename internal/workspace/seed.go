@@ -64,7 +64,7 @@ func (t tree) expose() error {
 			continue
 		}
 		changed := time.Unix(stat.Ctim.Unix())
-		if changed.After(seeded) && changed.Unix() == seeded.Unix() && stat.Mtim.Nano() < seeded.UnixNano() && isPlainFolder(t.Dir, filepath.Dir(name)) {
+		if changed.After(seeded) && changed.Unix() == seeded.Unix() && stat.Mtim.Nano() < seeded.UnixNano() && git.IsRealFolder(t.Dir, filepath.Dir(name)) {
 			if err := root.Chtimes(name, changed, changed); err != nil {
 				return err
 			}

@@ -95,7 +95,7 @@ func (w *Workspace) touchedFiles(ctx context.Context, root tree, baseline Baseli
 			return nil, err
 		}
 		nested := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-			return !isRepository(path) || slices.Contains(declared, strings.TrimSuffix(path, "/")) || !holdsRepository(filepath.Join(root.Dir, path))
+			return !isRepository(path) || slices.Contains(declared, strings.TrimSuffix(path, "/")) || !git.HoldsRepository(filepath.Join(root.Dir, path))
 		})
 		if len(nested) == 0 {
 			return paths, nil
@@ -142,14 +142,14 @@ func (t tree) writtenSubmodules(ctx context.Context, commit git.Hash, absorb boo
 	var written []string
 	for _, link := range listed.gitlinks {
 		folder := filepath.Join(t.Dir, link.Path)
-		if entries, _ := os.ReadDir(folder); len(entries) == 0 || !isPlainFolder(t.Dir, link.Path) {
+		if entries, _ := os.ReadDir(folder); len(entries) == 0 || !git.IsRealFolder(t.Dir, link.Path) {
 			continue // empty, or removed in a way that shows in the diff
 		}
 		sub, err := t.submodule(ctx, link.Path)
 		if err != nil {
 			return nil, err
 		}
-		changed := !holdsRepository(folder)
+		changed := !git.HoldsRepository(folder)
 		if sub != nil && !changed {
 			if changed, err = sub.isWritten(ctx, link.Hash, absorb); err != nil {
 				return nil, fmt.Errorf("submodule %s: %w", link.Path, err)

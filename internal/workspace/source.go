@@ -59,7 +59,7 @@ func (s *Source) Converts(ctx context.Context, commit git.Hash) (bool, error) {
 func (s *Source) submodule(ctx context.Context, folder string) (*Source, error) {
 	return s.submodules.get(folder, func() (*Source, error) {
 		root := filepath.Join(s.Checkout.Root, folder)
-		if !holdsRepository(root) {
+		if !git.HoldsRepository(root) {
 			return nil, nil
 		}
 		checkout, err := git.Discover(ctx, root, s.Checkout.Repo.Env)

@@ -5,13 +5,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 
 	"lanes/internal/git"
-	"lanes/internal/statefile"
 )
 
 // tree is the checkout of one repository in a workspace: the root, or a submodule.
@@ -98,16 +95,4 @@ func (t tree) resetSubmodule(ctx context.Context, link git.File) error {
 		}
 	}
 	return sub.reset(ctx, link.Hash)
-}
-
-func holdsRepository(folder string) bool { return statefile.Exists(filepath.Join(folder, ".git")) }
-
-// isPlainFolder reports whether folder, below root, is one with no link on the way to it.
-func isPlainFolder(root, folder string) bool {
-	for ; folder != "."; folder = path.Dir(folder) {
-		if info, err := os.Lstat(filepath.Join(root, folder)); err != nil || info.Mode().Type() != fs.ModeDir {
-			return false
-		}
-	}
-	return true
 }
