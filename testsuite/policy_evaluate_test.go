@@ -21,7 +21,7 @@ func TestPolicyEvaluateStandsAlone(t *testing.T) {
 		MaxChildrenPerParent: 4, MaxConcurrency: 2,
 	}
 	w.write("team.v1.json", fmt.Sprintf("\ufeff"+`{"schema_version": 1, "policy_id": "night", "limits": %s,`+"\r\n"+
-		`"human_authorization": {"key_hashes": {"ana": "%x"}}}`, must(json.Marshal(limits)), sha256.Sum256([]byte(secret))))
+		`"human_authorization": {"key_hashes": {"owner": "%x"}}}`, must(json.Marshal(limits)), sha256.Sum256([]byte(secret))))
 	p := must(policy.Read(filepath.Join(w.repo, "team.v1.json")))
 	evaluate := func(m policy.Metrics, decisions ...policy.Signed) *invocation {
 		c := policy.Checkpoint{TaskID: "t", Status: policy.Running, Metrics: m, Decisions: decisions, PendingActionHash: &p.Hash}
@@ -40,11 +40,11 @@ func TestPolicyEvaluateStandsAlone(t *testing.T) {
 	evaluate(policy.Metrics{TranscriptBytes: 50}).exits(3).says(`"checkpoint_required": true`)
 	evaluate(policy.Metrics{Cycle: 3}).exits(4).says("limit_reached:cycle=3:max_cycles=3")
 
-	declined := must(p.Sign(policy.Keys{"ana": secret}, "ship", policy.Decline, p.Hash, "no", time.Now()))
+	declined := must(p.Sign(policy.Keys{"owner": secret}, "ship", policy.Decline, p.Hash, "no", time.Now()))
 	evaluate(policy.Metrics{}, declined).exits(4).says("no configured human authorization key")
-	w.setenv(policy.KeysVariable + `={"ana": "` + secret + `"}`)
+	w.setenv(policy.KeysVariable + `={"owner": "` + secret + `"}`)
 	evaluate(policy.Metrics{}, declined).exits(4).says("human_gate:ship:decline")
-	w.setenv(policy.KeysVariable + `={"ana": ` + secret)
+	w.setenv(policy.KeysVariable + `={"owner": ` + secret)
 	evaluate(policy.Metrics{}).exits(4).says(policy.KeysVariable + " must be a JSON object")
 
 	equal(t, "a failed result", w.lanes("policy", "evaluate", "--policy", "team.v1.json", "--checkpoint", "gone.json", "--json").exits(4).stdout.String(), `{

@@ -42,7 +42,7 @@ func (a *app) followUpCommand() *cobra.Command {
 		}),
 	}
 	flags.addToApproved(command)
-	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "approve without asking, where a policy wants each execution signed")
+	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "approve without asking, if a policy wants a new approval")
 	command.Flags().StringVar((*string)(&request.Context), "context", string(plan.ContextAuto), "what the agent remembers: `auto`, current, handoff or clean")
 	return command
 }

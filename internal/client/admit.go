@@ -13,8 +13,8 @@ import (
 	"lanes/internal/store"
 )
 
-// admit stores the draft as a new run, or gives the run that has its digest already.
-func (c *Client) admit(ctx context.Context, d *draft, id string) (run *Run, attached bool, err error) {
+// admit stores the candidate as a new run, or gives the run that has its digest already.
+func (c *Client) admit(ctx context.Context, d *candidate, id string) (run *Run, attached bool, err error) {
 	repo, err := c.register(ctx, d.checkout)
 	if err != nil {
 		return nil, false, err
@@ -131,10 +131,12 @@ func checkRefsFree(ctx context.Context, repo git.Repo, run store.Run) error {
 }
 
 // usualID is one such as rate-limit-3f2a.
-func (d *draft) usualID() string { return slug(d.manifest.Plan.Goal) + "-" + d.submission.Digest[:4] }
+func (d *candidate) usualID() string {
+	return slug(d.manifest.Plan.Goal) + "-" + d.submission.Digest[:4]
+}
 
 // freeID numbers the usual id if that is taken.
-func (c *Client) freeID(ctx context.Context, d *draft, repo store.Repo) (string, error) {
+func (c *Client) freeID(ctx context.Context, d *candidate, repo store.Repo) (string, error) {
 	stem := d.usualID()
 	for n, id := 2, stem; ; n, id = n+1, fmt.Sprintf("%s-%d", stem, n) {
 		if used, err := c.latest(ctx, d.checkout, repo.Run(id)); err != nil {

@@ -28,7 +28,7 @@ func (c *Client) GC(ctx context.Context, request GCRequest) (items []gc.Item, er
 	}
 	if len(request.Drop) == 0 {
 		for _, h := range []home.Home{c.Home, c.Home.Worker()} {
-			found, findErr := gc.Find(h, gc.Policy{Before: time.Now().Add(-request.OlderThan), Spares: request.Spares})
+			found, findErr := gc.Find(h, gc.Retention{Before: time.Now().Add(-request.OlderThan), Spares: request.Spares})
 			items, err = append(items, found...), errors.Join(err, findErr)
 		}
 	}

@@ -42,7 +42,7 @@ func (c *Client) submitResolved(ctx context.Context, request RunRequest, resolve
 	if err := c.notInLane(); err != nil {
 		return nil, err
 	}
-	d, err := c.draft(ctx, request, resolve)
+	d, err := c.candidate(ctx, request, resolve)
 	if err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func (c *Client) SubmitTask(ctx context.Context, request TaskRequest) (*Submitte
 		submitted, err := c.Submit(ctx, run)
 		return submitted, routed, err
 	}
-	d, err := c.draft(ctx, run, func(string) (*preflight.Resolution, error) { return planner, errors.Join(planner.Lacks...) })
+	d, err := c.candidate(ctx, run, func(string) (*preflight.Resolution, error) { return planner, errors.Join(planner.Lacks...) })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -92,7 +92,7 @@ func (c *Client) describeTask(root string, request TaskRequest) (*routing.Reques
 	return task, nil
 }
 
-func (c *Client) startPlanning(ctx context.Context, d *draft, request RunRequest) (*Submitted, *record.Routing, error) {
+func (c *Client) startPlanning(ctx context.Context, d *candidate, request RunRequest) (*Submitted, *record.Routing, error) {
 	for {
 		run, attached, err := c.admit(ctx, d, request.ID)
 		if err != nil {
@@ -138,7 +138,7 @@ func (r *Run) Amend(ctx context.Context, edited PlanRequest, dirty bool) (*Submi
 	if err != nil {
 		return nil, err
 	}
-	d, err := c.draft(ctx, RunRequest{Dirty: dirty, Land: old.Land}, func(root string) (*preflight.Resolution, error) { return c.resolveToRun(edited, root) })
+	d, err := c.candidate(ctx, RunRequest{Dirty: dirty, Land: old.Land}, func(root string) (*preflight.Resolution, error) { return c.resolveToRun(edited, root) })
 	if err != nil {
 		return nil, err
 	} else if d.submission.Digest == old.Digest {

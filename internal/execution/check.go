@@ -42,12 +42,12 @@ type Suite struct {
 // starts over in a clean workspace. In the verdict, Failed counts among the
 // commands of the kind of its Failure: those of setup, or the checks.
 func (x *Execution) Check(ctx context.Context, suite Suite) (Sequence, error) {
-	for round := range MaxInterruptions {
+	for try := range MaxInterruptions {
 		w, err := x.Lease(ctx, suite.Name)
 		if err != nil {
 			return Sequence{}, err
 		}
-		sequence, err := x.checkIn(ctx, w, suite, filepath.Join(suite.Dir, fmt.Sprintf("%02d", round+1)))
+		sequence, err := x.checkIn(ctx, w, suite, filepath.Join(suite.Dir, fmt.Sprintf("%02d", try+1)))
 		switch {
 		case errors.Is(err, ErrWorkspaceGone) || sequence.Exit.Cause == process.Lost:
 			suite.Ready = ""
@@ -60,7 +60,7 @@ func (x *Execution) Check(ctx context.Context, suite Suite) (Sequence, error) {
 	return Sequence{}, fmt.Errorf("the checks were interrupted %d times, by a crash or the deletion of their workspace", MaxInterruptions)
 }
 
-// checkIn is one round of Check. The names of its files start with prefix.
+// checkIn is one try of Check. The names of its files start with prefix.
 func (x *Execution) checkIn(ctx context.Context, w *workspace.Workspace, suite Suite, prefix string) (_ Sequence, err error) {
 	place, setup := Place{Name: suite.Name, Workspace: w, Generation: suite.Ready}, Sequence{}
 	if suite.Ready == "" {

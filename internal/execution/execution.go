@@ -42,14 +42,14 @@ type Execution struct {
 	// Worker is the name of this one on a cluster.
 	Worker string
 
-	home  home.Home
-	pool  *workspace.Pool
-	mu    sync.Mutex
-	gates map[string]*gate
+	home     home.Home
+	pool     *workspace.Pool
+	mu       sync.Mutex
+	controls map[string]*control
 }
 
-// gate is the state in this process of one lane, or of the verification.
-type gate struct {
+// control is the state in this process of one lane, or of the verification.
+type control struct {
 	stop     chan struct{}
 	stopOnce sync.Once
 	turn     chan struct{}
@@ -57,7 +57,7 @@ type gate struct {
 
 // Load reads an execution that has not ended. On a cluster it takes the locality of the worker, and else nil.
 func Load(h home.Home, pool *workspace.Pool, key store.Key, here *Locality) (*Execution, error) {
-	x := &Execution{Store: store.Open(h, key), home: h, pool: pool, gates: map[string]*gate{}}
+	x := &Execution{Store: store.Open(h, key), home: h, pool: pool, controls: map[string]*control{}}
 	var err error
 	if x.Submission, err = x.Store.Submission(); err != nil {
 		return nil, err
@@ -88,34 +88,34 @@ func Load(h home.Home, pool *workspace.Pool, key store.Key, here *Locality) (*Ex
 // Run is the store of the execution's run.
 func (x *Execution) Run() store.Run { return x.Store.Run }
 
-func (x *Execution) gate(name string) *gate {
+func (x *Execution) control(name string) *control {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	g := x.gates[name]
-	if g == nil {
-		g = &gate{stop: make(chan struct{}), turn: make(chan struct{}, 1)}
+	c := x.controls[name]
+	if c == nil {
+		c = &control{stop: make(chan struct{}), turn: make(chan struct{}, 1)}
 		if x.Store.IsStopped(name) {
-			g.stopOnce.Do(func() { close(g.stop) })
+			c.stopOnce.Do(func() { close(c.stop) })
 		}
-		x.gates[name] = g
+		x.controls[name] = c
 	}
-	return g
+	return c
 }
 
 // Stop ends what runs for a lane, or for Verification, and lets nothing more start.
 func (x *Execution) Stop(name string) error {
 	err := x.Store.MarkStopped(name)
-	g := x.gate(name)
-	g.stopOnce.Do(func() { close(g.stop) }) // also on a full disk, when a stop is most wanted
+	c := x.control(name)
+	c.stopOnce.Do(func() { close(c.stop) }) // also on a full disk, when a stop is most wanted
 	return err
 }
 
 // Refresh takes in what other workers have stored.
 func (x *Execution) Refresh() error {
 	x.mu.Lock()
-	for name, g := range x.gates {
+	for name, c := range x.controls {
 		if x.Store.IsStopped(name) {
-			g.stopOnce.Do(func() { close(g.stop) })
+			c.stopOnce.Do(func() { close(c.stop) })
 		}
 	}
 	x.mu.Unlock()
@@ -123,7 +123,7 @@ func (x *Execution) Refresh() error {
 }
 
 // Stopping gives a channel that Stop closes.
-func (x *Execution) Stopping(name string) <-chan struct{} { return x.gate(name).stop }
+func (x *Execution) Stopping(name string) <-chan struct{} { return x.control(name).stop }
 
 // IsStopped reports whether Stop was called.
 func (x *Execution) IsStopped(name string) bool {
@@ -138,7 +138,7 @@ func (x *Execution) IsStopped(name string) bool {
 // Exclusively runs one step of a lane, or of Verification. After a laptop's
 // sleep Temporal repeats a step that is still running, and the two must not mix.
 func (x *Execution) Exclusively(ctx context.Context, name string, step func() error) error {
-	turn := x.gate(name).turn
+	turn := x.control(name).turn
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()

@@ -47,22 +47,22 @@ type Item struct {
 // Free deletes the item.
 func (i Item) Free(ctx context.Context) error { return i.free(ctx) }
 
-// Policy says what is no longer needed.
-type Policy struct {
+// Retention says what is no longer needed.
+type Retention struct {
 	// Before is the time before which a run has to have ended, or a spare have been used last.
 	Before time.Time
 	// Spares is how many recent spares of each use a repository keeps.
 	Spares int
 }
 
-// Find lists what the policy frees in a home.
-func Find(h home.Home, policy Policy) ([]Item, error) {
+// Find lists what the retention frees in a home.
+func Find(h home.Home, retention Retention) ([]Item, error) {
 	repos, err := store.Repos(h)
 	var items []Item
 	for _, repo := range repos {
 		gitDir, _ := repo.GitDir() // only for show
-		logs, logsErr := oldLogs(repo, policy.Before)
-		for _, item := range slices.Concat(spares(repo, policy), logs) {
+		logs, logsErr := oldLogs(repo, retention.Before)
+		for _, item := range slices.Concat(spares(repo, retention), logs) {
 			item.Repository = gitDir
 			items = append(items, item)
 		}
@@ -71,16 +71,16 @@ func Find(h home.Home, policy Policy) ([]Item, error) {
 	return items, err
 }
 
-func spares(repo store.Repo, policy Policy) []Item {
+func spares(repo store.Repo, retention Retention) []Item {
 	if !repo.Exists() {
-		policy.Spares = 0
+		retention.Spares = 0
 	}
 	var items []Item
 	for _, folder := range []string{string(workspace.ForLane), string(workspace.ForVerification), workspace.TrashFolder} {
 		all := workspace.Surplus(filepath.Join(repo.Spares(), folder), 0)
 		for i, spare := range all {
 			info, err := os.Stat(spare)
-			if err == nil && (i < len(all)-policy.Spares || info.ModTime().Before(policy.Before) || folder == workspace.TrashFolder) {
+			if err == nil && (i < len(all)-retention.Spares || info.ModTime().Before(retention.Before) || folder == workspace.TrashFolder) {
 				items = append(items, Item{Kind: Workspace, Bytes: Size(spare), free: func(context.Context) error { return workspace.Discard(spare) }})
 			}
 		}

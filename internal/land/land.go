@@ -17,8 +17,8 @@ import (
 	"lanes/internal/text"
 )
 
-// maxRounds bounds how often the branch may move away under a landing.
-const maxRounds = 5
+// maxTries bounds how often the branch may move away under a landing.
+const maxTries = 5
 
 type lander struct {
 	x       *execution.Execution
@@ -41,9 +41,9 @@ func Run(ctx context.Context, x *execution.Execution, writers *bitset.BitSet) er
 		return err
 	}
 	err = git.ErrMoved
-	for round := 1; errors.Is(err, git.ErrMoved); round++ {
-		if err = l.try(ctx); round == maxRounds && errors.Is(err, git.ErrMoved) {
-			err = refusal("%s moved %d times while it was being verified; land again when it is quiet", l.landing.Branch, maxRounds)
+	for tries := 1; errors.Is(err, git.ErrMoved); tries++ {
+		if err = l.try(ctx); tries == maxTries && errors.Is(err, git.ErrMoved) {
+			err = refusal("%s moved %d times while it was being verified; land again when it is quiet", l.landing.Branch, maxTries)
 		}
 	}
 	if errors.Is(err, execution.ErrStopped) {

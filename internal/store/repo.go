@@ -1,4 +1,4 @@
-// Package store is the layout of runs on disk, and the only package that knows it.
+// Package store is the layout of runs on disk. Beside it only the backup in package home knows that.
 //
 //	repos/<repository id>/
 //	  location.json, lock, digests/<digest>, pool/

@@ -21,7 +21,7 @@ func (w *Workspace) takeSpare() error {
 		return err
 	}
 	for i := len(spares) - 1; i >= 0; i-- {
-		if os.Rename(filepath.Join(w.spares, spares[i]), w.slot) == nil { // else Trim was faster
+		if os.Rename(filepath.Join(w.spares, spares[i]), w.slot) == nil { // else Discard was faster
 			return nil
 		}
 	}

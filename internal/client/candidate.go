@@ -15,8 +15,8 @@ import (
 	"lanes/internal/store"
 )
 
-// draft is a run that has been resolved and not yet stored.
-type draft struct {
+// candidate is a run that has been resolved and not yet stored.
+type candidate struct {
 	checkout   git.Checkout
 	manifest   *preflight.Manifest
 	encoded    []byte
@@ -30,8 +30,8 @@ type draft struct {
 // resolver gives what is to run in the checkout at root.
 type resolver func(root string) (*preflight.Resolution, error)
 
-// draft does all that can fail on bad input, before anything is started.
-func (c *Client) draft(ctx context.Context, request RunRequest, resolve resolver) (*draft, error) {
+// candidate does all that can fail on bad input, before anything is started.
+func (c *Client) candidate(ctx context.Context, request RunRequest, resolve resolver) (*candidate, error) {
 	if _, err := plan.ParseID(request.ID); err != nil && request.ID != "" {
 		return nil, BadInput(fmt.Errorf("--id: %w", err))
 	}
@@ -39,7 +39,7 @@ func (c *Client) draft(ctx context.Context, request RunRequest, resolve resolver
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{checkout: checkout}
+	d := &candidate{checkout: checkout}
 	var group errgroup.Group
 	var uncommitted []string
 	group.Go(func() (err error) {
