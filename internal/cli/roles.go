@@ -31,11 +31,12 @@ func (a *app) rolesCommand() *cobra.Command {
 			rows := [][]string{{"ROLE", "ACCESS", "TIER", "FOR", "FROM"}}
 			for _, name := range project.Roles.Names() {
 				r, access := project.Roles[name], "reads"
-				if r.Writes {
+				switch {
+				case r.Writes:
 					access = "writes"
-				} else if r.Reviews {
+				case r.Reviews:
 					access = "reviews"
-				} else if r.Gathers {
+				case r.Gathers:
 					access = "gathers"
 				}
 				views = append(views, roleView{r, r.Description, r.Origin})

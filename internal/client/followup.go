@@ -26,8 +26,21 @@ type FollowUpRequest struct {
 	Yes, Land bool
 }
 
+func (f FollowUpRequest) validate() error {
+	if text := strings.TrimSpace(f.Text); text == "" || len(text) > maxFollowUp {
+		return BadInput(errors.New("a follow-up needs a text, of at most 100 KiB"))
+	}
+	if !slices.Contains(plan.Contexts, f.Context) {
+		return BadInput(fmt.Errorf("the context is %q; use one of %v", f.Context, plan.Contexts))
+	}
+	return nil
+}
+
 // Advise says what a follow-up would remember, or gives nil if the lane has had no launch.
 func (r *Run) Advise(ctx context.Context, request FollowUpRequest) (*recall.Decision, error) {
+	if err := request.validate(); err != nil {
+		return nil, err
+	}
 	now, err := r.Record(ctx)
 	if err != nil {
 		return nil, err
@@ -51,12 +64,10 @@ func (r *Run) Advise(ctx context.Context, request FollowUpRequest) (*recall.Deci
 // FollowUp runs a lane's agent again with more to do, under the same scope and
 // checks. If the lane was a success and the follow-up is not, the run stays as it was.
 func (r *Run) FollowUp(ctx context.Context, request FollowUpRequest) (*Submitted, error) {
-	if request.Text = strings.TrimSpace(request.Text); request.Text == "" || len(request.Text) > maxFollowUp {
-		return nil, BadInput(errors.New("a follow-up needs a text, of at most 100 KiB"))
+	if err := request.validate(); err != nil {
+		return nil, err
 	}
-	if !slices.Contains(plan.Contexts, request.Context) {
-		return nil, BadInput(fmt.Errorf("the context is %q; use one of %v", request.Context, plan.Contexts))
-	}
+	request.Text = strings.TrimSpace(request.Text)
 	return r.again(ctx, asking{yes: request.Yes}, func(before past, next *store.Submission) (*preflight.Manifest, error) {
 		if err := r.notALoop(before); err != nil {
 			return nil, err
