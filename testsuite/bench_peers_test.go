@@ -80,18 +80,27 @@ func (r *race) runLanes() time.Duration {
 	return took
 }
 
-func (w *world) runPeer(name string, args ...string) time.Duration {
+// runPeer times a command that is to leave the work on main, and then puts the repository back as it was, untimed.
+func (w *world) runPeer(name string, args ...string) (time.Duration, error) {
 	w.t.Helper()
+	defer w.backToBase()
 	cmd := w.command(name, args...)
 	var out []byte
 	var err error
 	syscall.Sync()
 	took := timed(func() { out, err = cmd.CombinedOutput() })
 	if err != nil {
-		w.t.Fatalf("%s: %v\n%s", name, err, out)
+		return 0, fmt.Errorf("%s: %w\n%s", name, err, out)
 	}
 	w.wantEightFiles("main")
-	check(w.t, os.RemoveAll(filepath.Join(w.repo, ".ralphy-worktrees"))) // not timed
+	return took, nil
+}
+
+func (w *world) backToBase() {
+	w.t.Helper()
+	for _, litter := range []string{".ralphy-worktrees", ".ralphy-sandboxes"} {
+		check(w.t, os.RemoveAll(filepath.Join(w.repo, litter)))
+	}
 	w.git("worktree", "prune")
 	w.git("reset", "-q", "--hard", "base")
 	for branch := range strings.FieldsSeq(w.git("for-each-ref", "--format=%(refname:short)", "refs/heads")) {
@@ -99,14 +108,32 @@ func (w *world) runPeer(name string, args ...string) time.Duration {
 			w.git("branch", "-qD", branch)
 		}
 	}
+}
+
+func (r *race) runScript() time.Duration {
+	took, err := r.script.runPeer("sh", "-c", worktreeScript)
+	check(r.script.t, err)
 	return took
 }
 
-// runRalphy gives it a network with only loopback.
-func (r *race) runRalphy() time.Duration {
+// runRalphy gives it a network with only loopback. Now and then it fails to make one of its
+// worktrees; such a run is repeated, and its time is not held against it.
+func (r *race) runRalphy(together bool) (took time.Duration) {
 	w := r.ralphy
-	w.write("tasks.yaml", r.tasks)
-	return w.runPeer("bwrap", "--dev-bind", "/", "/", "--unshare-net", "ralphy", "--yaml", "tasks.yaml", "--parallel", "--max-parallel", "8", "--no-browser")
+	var err error
+	for range 3 {
+		if together {
+			w.release("together")
+		}
+		w.write("tasks.yaml", r.tasks)
+		took, err = w.runPeer("bwrap", "--dev-bind", "/", "/", "--unshare-net", "ralphy", "--yaml", "tasks.yaml", "--parallel", "--max-parallel", "8", "--no-browser")
+		if err == nil {
+			break
+		}
+		w.t.Log("a run of Ralphy failed")
+	}
+	check(w.t, err)
+	return took
 }
 
 // BenchmarkPeers times Lanes, the script and Ralphy in turn, and gives the medians and their ratios.
@@ -132,11 +159,10 @@ func BenchmarkPeers(b *testing.B) {
 					r.lanes.lanes("engine", "stop").exits(0)
 					r.lanes.state = filepath.Join(r.lanes.root, fmt.Sprint("state", r.runs))
 					r.lanes.release("together")
-					r.ralphy.release("together")
 				} else {
-					script = append(script, r.script.runPeer("sh", "-c", worktreeScript))
+					script = append(script, r.runScript())
 				}
-				lanes, ralphy = append(lanes, r.runLanes()), append(ralphy, r.runRalphy())
+				lanes, ralphy = append(lanes, r.runLanes()), append(ralphy, r.runRalphy(c.first))
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(lanes), "s/lanes")
