@@ -35,9 +35,14 @@ func (s *step) endAll(grace time.Duration) {
 		case <-time.After(pollInterval):
 		}
 		processes := family(func(p processInfo) bool {
-			return p.parent == self || !adoptsOrphans && hasMarker(p.pid, s.marker)
+			if adoptsOrphans || p.parent == self {
+				return p.parent == self
+			}
+			marked, _ := hasMarker(p.pid, s.marker)
+			return marked
 		})
 		if len(processes) == 0 && !adoptsOrphans {
+			KillOrphans(s.marker) // any that this look missed
 			return
 		}
 		overdue, firstRound := time.Now().After(deadline), !warned
@@ -58,16 +63,29 @@ func (s *step) endAll(grace time.Duration) {
 // KillOrphans kills what is left of a job whose supervisor died, and returns
 // when it is gone. It knows the processes by their marker and never by a stored pid.
 func KillOrphans(marker string) {
-	for {
-		orphans := family(func(p processInfo) bool { return hasMarker(p.pid, marker) })
-		reached := false
+	// Another's process may stay unreadable for good, so doubt is bounded.
+	const maxDoubts = 100
+	// One clean look is not enough: a process may have forked and gone while it was taken.
+	for clean, doubts := 0, 0; ; time.Sleep(pollInterval) {
+		reached, doubtful := false, false
+		orphans := family(func(p processInfo) bool {
+			marked, sure := hasMarker(p.pid, marker)
+			doubtful = doubtful || !sure
+			return marked
+		})
 		for _, p := range orphans {
 			reached = p.signal(syscall.SIGKILL) || reached
 		}
-		if !reached {
+		switch {
+		case reached:
+			clean = 0
+		case doubtful && doubts < maxDoubts:
+			clean, doubts = 0, doubts+1
+		case clean == 1:
 			return
+		default:
+			clean++
 		}
-		time.Sleep(pollInterval)
 	}
 }
 
@@ -88,8 +106,10 @@ func family(isRoot func(processInfo) bool) []processInfo {
 	return members
 }
 
-func hasMarker(pid int, marker string) bool {
-	return bytes.Contains(environmentOf(pid), []byte(MarkerVariable+"="+marker+"\x00"))
+// hasMarker is not sure of a process that is changing its program or exiting, which shows no environment.
+func hasMarker(pid int, marker string) (marked, sure bool) {
+	environment, sure := environmentOf(pid)
+	return bytes.Contains(environment, []byte(MarkerVariable+"="+marker+"\x00")), sure
 }
 
 // signal reports whether the signal was delivered.

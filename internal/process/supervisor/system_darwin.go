@@ -36,7 +36,8 @@ func describe(info *unix.KinfoProc) (p processInfo, alive bool) {
 	return processInfo{processID: id, parent: int(info.Eproc.Ppid)}, info.Proc.P_stat != zombie
 }
 
-func environmentOf(pid int) []byte {
+// environmentOf takes a refusal as final, since that is also the answer for every process of another user.
+func environmentOf(pid int) (environment []byte, sure bool) {
 	argumentsAndEnvironment, _ := unix.SysctlRaw("kern.procargs2", pid)
-	return argumentsAndEnvironment
+	return argumentsAndEnvironment, true
 }

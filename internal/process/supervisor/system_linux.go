@@ -31,21 +31,47 @@ func listProcesses() []processInfo {
 	return processes
 }
 
-func inspect(pid int) (p processInfo, alive bool) {
-	// The fields of proc_pid_stat(5), counted from the one after the name, which may hold anything.
-	const state, parent, threads, startTime = 0, 1, 17, 19
+// status is the fields of proc_pid_stat(5), counted from the one after the name, which may hold anything.
+type status [][]byte
+
+const (
+	stateField, parentField, flagsField, threadsField, startTimeField = 0, 1, 6, 17, 19
+	codeStartField, environmentStartField, environmentEndField        = 23, 47, 48
+)
+
+// statusOf gives nil for a process that has gone.
+func statusOf(pid int) status {
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	if len(fields) <= startTime || string(fields[state]) == "Z" && string(fields[threads]) == "1" {
-		return p, false
+	s := status(bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(s) <= environmentEndField || string(s[stateField]) == "Z" && s.number(threadsField) == 1 {
+		return nil
 	}
-	p.pid = pid
-	p.parent, _ = strconv.Atoi(string(fields[parent]))
-	p.started, _ = strconv.ParseUint(string(fields[startTime]), 10, 64)
-	return p, true
+	return s
 }
 
-func environmentOf(pid int) []byte {
-	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return environment
+func (s status) number(field int) uint64 {
+	n, _ := strconv.ParseUint(string(s[field]), 10, 64)
+	return n
+}
+
+func inspect(pid int) (p processInfo, alive bool) {
+	s := statusOf(pid)
+	if s == nil {
+		return p, false
+	}
+	return processInfo{processID{pid, s.number(startTimeField)}, int(s.number(parentField))}, true
+}
+
+// environmentOf is sure if it has read all that a fully loaded program has, or may read none of it.
+func environmentOf(pid int) (environment []byte, sure bool) {
+	const kernelThread = 0x200000 // PF_KTHREAD
+	environment, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	switch s := statusOf(pid); {
+	case s == nil:
+		return nil, false
+	case os.IsPermission(err) || s.number(flagsField)&kernelThread != 0:
+		return nil, true
+	default:
+		return environment, s.number(codeStartField) != 0 && uint64(len(environment)) == s.number(environmentEndField)-s.number(environmentStartField)
+	}
 }
